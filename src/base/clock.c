@@ -1,0 +1,30 @@
+#include "base/clock.h"
+
+#include <math.h>
+#include <time.h>
+
+double clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void clock_sleep(double seconds)
+{
+    struct timespec span = {(time_t)seconds, (long)(1e9 * (seconds - floor(seconds)))};
+    nanosleep(&span, NULL);
+}
+
+void clock_doze(double since)
+{
+    clock_sleep(fmin(fmax((clock_now() - since) / 8, 20e-6), 2e-3));
+}
+
+void clock_timestamp(char text[TIMESTAMP_SIZE])
+{
+    time_t now = time(NULL);
+    struct tm utc;
+    if (!gmtime_r(&now, &utc) || !strftime(text, TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%SZ", &utc))
+        text[0] = '\0';
+}

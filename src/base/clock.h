@@ -1,0 +1,12 @@
+/* Time in seconds. A deadline is a clock_now() value and means nothing on another node. */
+#pragma once
+
+enum { TIMESTAMP_SIZE = 32 };
+
+double clock_now(void);
+void clock_sleep(double seconds);
+/* One sleep of a polling loop that began at `since`: longer the longer it has waited, so that a
+ * waiting rank leaves the CPU to those that measure and still answers quickly. */
+void clock_doze(double since);
+/* The present as 2026-01-31T12:00:00Z. */
+void clock_timestamp(char text[TIMESTAMP_SIZE]);

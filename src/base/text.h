@@ -1,0 +1,18 @@
+/* Text in fixed buffers, and the order of names. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* Each returns false if the text was cut. A cut never splits a UTF-8 character. */
+bool text_format(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+bool text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+#define TEXT_COPY(array, text) text_format((array), sizeof(array), "%s", (text))
+
+/* Natural order: n2 before n10. Zero only for equal strings. */
+int text_compare_natural(const char *a, const char *b);
+
+/* The position of `name` in `names`, in any letter case, or -1. */
+int text_find(const char *const *names, size_t count, const char *name);

@@ -1,0 +1,79 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/command.h"
+
+typedef struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} Command;
+
+static int command_help(int argc, char **argv);
+
+static const Command commands[] = {
+    /* Measuring */
+
+    /* Reading a result */
+
+    /* Other tools */
+
+    {"help", command_help, "this text"},
+};
+
+int command_fail(int status, const Error *error)
+{
+    fprintf(stderr, "toposweep: %s\n", error->text);
+    return status;
+}
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: toposweep COMMAND [OPTION...]\n\n"
+          "Measures every GPU pair of a cluster and names what is broken.\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'toposweep COMMAND --help' lists a command's options.\n"
+          "Exit status: 0 fine, 1 faults or differences, 2 bad usage or input, 3 incomplete.\n",
+          stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+    fprintf(stderr, "toposweep: unknown command '%s'; see 'toposweep --help'\n", argv[0]);
+    return EXIT_USAGE;
+}
+
+static int command_help(int argc, char **argv)
+{
+    if (argc > 1 && argv[1][0] != '-')
+        return dispatch(2, (char *[]){argv[1], "--help", NULL});
+    print_usage(stdout);
+    return EXIT_FINE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = EXIT_FINE;
+    if (argc < 2) {
+        print_usage(stderr);
+        status = EXIT_USAGE;
+    } else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+        print_usage(stdout);
+    } else if (strcmp(argv[1], "--version") == 0) {
+        puts("toposweep " TOPOSWEEP_VERSION);
+    } else {
+        status = dispatch(argc - 1, argv + 1);
+    }
+    /* Commands print without checking each call: a failed write is caught here, once. */
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("toposweep: can't write to standard output");
+        status = EXIT_USAGE;
+    }
+    return status;
+}

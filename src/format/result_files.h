@@ -1,0 +1,16 @@
+/* A result on disk. */
+#pragma once
+
+#include "model/result.h"
+
+/* Reads a result folder or a matrix file, with the inventories beside it. */
+int result_load(const char *path, Result *result, Error *error);
+/* Each replaces its files in an existing folder atomically. `xml` may be NULL. */
+int result_save_matrix(const char *folder, const Matrix *matrix, Error *error);
+int result_save_inventory(const char *folder, const Inventory *inventory, const char *xml,
+                          Error *error);
+/* The matrix and every inventory. */
+int result_save(const char *folder, const Result *result, Error *error);
+/* FOLDER/inventory/NODE.EXTENSION, with any character that is unsafe in a file name escaped. */
+int result_node_path(char *path /* PATH_MAX */, const char *folder, const char *node,
+                     const char *extension, Error *error);

@@ -1,0 +1,105 @@
+#include "model/cells.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static uint64_t place_of(const Cell *cell)
+{
+    return (uint64_t)cell->from << 32 | cell->to;
+}
+
+int cells_add(Cells *cells, uint32_t from, uint32_t to, double value, Error *error)
+{
+    Cell *cell = APPEND(cells->items, cells->count, error);
+    if (!cell)
+        return -1;
+    *cell = (Cell){from, to, value};
+    return 0;
+}
+
+/* A radix sort, because it is stable and linear. The even number of passes ends in `cells`. */
+static int sort_by_place(Cells *cells, Error *error)
+{
+    enum { BITS = 8, BUCKETS = 1 << BITS };
+    Cell *spare = memory_array(cells->count, sizeof *spare, error);
+    if (!spare)
+        return -1;
+    uint64_t used_bits = 0;
+    for (size_t i = 0; i < cells->count; i++)
+        used_bits |= place_of(&cells->items[i]);
+    Cell *source = cells->items;
+    Cell *target = spare;
+    for (unsigned shift = 0; shift < 64; shift += BITS) {
+        if (shift % (2 * BITS) == 0 && (uint16_t)(used_bits >> shift) == 0) {
+            shift += BITS;
+            continue;
+        }
+        size_t starts[BUCKETS + 1] = {0};
+        for (size_t i = 0; i < cells->count; i++)
+            starts[(place_of(&source[i]) >> shift) % BUCKETS + 1]++;
+        for (size_t bucket = 1; bucket < BUCKETS; bucket++)
+            starts[bucket] += starts[bucket - 1];
+        for (size_t i = 0; i < cells->count; i++)
+            target[starts[(place_of(&source[i]) >> shift) % BUCKETS]++] = source[i];
+        Cell *sorted = target;
+        target = source;
+        source = sorted;
+    }
+    free(spare);
+    return 0;
+}
+
+int cells_finish(Cells *cells, Error *error)
+{
+    bool sorted = true;
+    for (size_t i = 1; sorted && i < cells->count; i++)
+        sorted = place_of(&cells->items[i - 1]) <= place_of(&cells->items[i]);
+    if (!sorted && sort_by_place(cells, error) < 0)
+        return -1;
+    size_t kept = 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        const Cell *cell = &cells->items[i];
+        bool replaced = i + 1 < cells->count && place_of(cell + 1) == place_of(cell);
+        if (!replaced && !isnan(cell->value))
+            cells->items[kept++] = *cell;
+    }
+    cells->count = kept;
+    return 0;
+}
+
+static size_t first_at_or_after(const Cells *cells, uint64_t place)
+{
+    size_t low = 0;
+    size_t high = cells->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (place_of(&cells->items[middle]) < place)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+double cells_get(const Cells *cells, uint32_t from, uint32_t to)
+{
+    uint64_t place = place_of(&(Cell){.from = from, .to = to});
+    size_t at = first_at_or_after(cells, place);
+    return at < cells->count && place_of(&cells->items[at]) == place ? cells->items[at].value : NAN;
+}
+
+Cells cells_row(const Cells *cells, uint32_t from)
+{
+    size_t first = first_at_or_after(cells, (uint64_t)from << 32);
+    size_t end = first_at_or_after(cells, ((uint64_t)from + 1) << 32);
+    return first == end ? (Cells){0} : (Cells){cells->items + first, end - first};
+}
+
+void cells_free(Cells *cells)
+{
+    free(cells->items);
+    *cells = (Cells){0};
+}

@@ -1,0 +1,28 @@
+/* A sparse matrix that costs what it holds. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct {
+    uint32_t from;
+    uint32_t to;
+    double value;
+} Cell;
+
+/* Zeroed, it is empty. Add in any order, then finish it before any look-up. */
+typedef struct {
+    Cell *items; /* once finished: by `from`, then by `to`, each place once */
+    size_t count;
+} Cells;
+
+int cells_add(Cells *cells, uint32_t from, uint32_t to, double value, Error *error);
+/* Of several values for one place the last added wins; if that is NAN, the place is left empty. */
+int cells_finish(Cells *cells, Error *error);
+/* NAN where there is no cell. */
+double cells_get(const Cells *cells, uint32_t from, uint32_t to);
+/* The cells of one row: a view into `cells`, not to be freed. */
+Cells cells_row(const Cells *cells, uint32_t from);
+void cells_free(Cells *cells);

@@ -1,0 +1,88 @@
+/* One measured quantity over all endpoints, and the catalogue of those that a sweep measures. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "model/cells.h"
+#include "model/endpoint.h"
+
+typedef enum {
+    CELL_OK,
+    CELL_TIMEOUT,
+    CELL_CORRUPT,
+    CELL_ERROR,
+    CELL_UNREACHABLE,
+    CELL_TIME_SLICED,
+    CELL_STATUS_COUNT
+} CellStatus;
+
+extern const char *const cell_status_names[CELL_STATUS_COUNT];
+
+/* What a cell's `from` and `to` mean. */
+typedef enum {
+    SHAPE_PAIR,     /* data goes from endpoint `from` to endpoint `to` */
+    SHAPE_NUMA,     /* endpoint `from` with its node's NUMA node of OS index `to` */
+    SHAPE_ENDPOINT, /* endpoint `from` by itself; `to` equals `from` */
+} MetricShape;
+
+typedef struct {
+    char name[LABEL_SIZE];
+    char unit[LABEL_SIZE];
+    MetricShape shape;
+    bool advisory; /* a staged or loaded figure, which varies too much to prove a fault alone */
+    Cells values;
+    Cells alone;    /* retests of slow cells, with nothing else running */
+    Cells failures; /* the value is a CellStatus */
+} Metric;
+
+/* True for a time (latency), false for a rate. Judged by the unit. */
+bool metric_lower_is_better(const Metric *metric);
+
+typedef enum {
+    METRIC_BANDWIDTH,
+    METRIC_BANDWIDTH_BIDIRECTIONAL,
+    METRIC_LATENCY,
+    METRIC_BANDWIDTH_READ,
+    METRIC_BANDWIDTH_READ_BIDIRECTIONAL,
+    METRIC_BANDWIDTH_KERNEL,
+    METRIC_BANDWIDTH_KERNEL_BIDIRECTIONAL,
+    METRIC_BANDWIDTH_KERNEL_READ,
+    METRIC_BANDWIDTH_KERNEL_READ_BIDIRECTIONAL,
+    METRIC_LATENCY_HOST_FLAG,
+    METRIC_LATENCY_CHASE,
+    METRIC_ROUND_TRIP,
+    METRIC_ROUND_TRIP_MIN,
+    METRIC_ROUND_TRIP_MAX,
+    METRIC_ROUND_TRIP_STAGED,
+    METRIC_ROUND_TRIP_STAGED_MIN,
+    METRIC_ROUND_TRIP_STAGED_MAX,
+    METRIC_INTEGRITY,
+    METRIC_ALL_TO_ONE,
+    METRIC_BISECTION,
+    METRIC_HOST_TO_DEVICE,
+    METRIC_DEVICE_TO_HOST,
+    METRIC_HOST_BIDIRECTIONAL,
+    METRIC_HOST_TO_DEVICE_KERNEL,
+    METRIC_DEVICE_TO_HOST_KERNEL,
+    METRIC_HOST_KERNEL_BIDIRECTIONAL,
+    METRIC_HOST_LATENCY_CHASE,
+    METRIC_LOCAL_COPY,
+    METRIC_LOCAL_COPY_KERNEL,
+    METRIC_ALL_TO_HOST,
+    METRIC_GATHER,
+    METRIC_SCATTER,
+    METRIC_GATHER_OVERLAP,
+    METRIC_COUNT
+} MetricId;
+
+typedef struct {
+    const char *name;
+    const char *unit;
+    MetricShape shape;
+    bool advisory;
+} MetricInfo;
+
+extern const MetricInfo metric_catalogue[METRIC_COUNT];
+
+/* A MetricId, or -1. */
+int metric_catalogue_find(const char *name);

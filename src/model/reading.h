@@ -1,0 +1,21 @@
+/* One measurement, as it travels from a rank to the journal. */
+#pragma once
+
+#include "model/metric.h"
+#include "model/path.h"
+
+enum { STAGE_SIZE = 24, CAUSE_SIZE = 160 };
+
+typedef struct {
+    MetricId metric;
+    uint32_t from; /* as in the metric's shape */
+    uint32_t to;
+    CellStatus status;
+    Transport transport; /* what was really used */
+    uint32_t samples;
+    uint64_t bytes;         /* of one transfer */
+    double value;           /* NAN unless the status is CELL_OK */
+    double spread;          /* of the samples, as a fraction of the value */
+    char stage[STAGE_SIZE]; /* where a failure happened: connect, warm-up, measure, verify */
+    char cause[CAUSE_SIZE];
+} Reading;

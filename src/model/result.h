@@ -1,0 +1,20 @@
+/* A matrix with the inventories that are known. Zeroed, it is empty. */
+#pragma once
+
+#include "model/inventory.h"
+#include "model/matrix.h"
+
+typedef struct {
+    Matrix matrix;
+    Inventory **inventories; /* by node in natural order; also of nodes without an endpoint */
+    size_t inventory_count;
+} Result;
+
+/* Takes the inventory over, also on failure, in place of any other of that node. */
+int result_add_inventory(Result *result, Inventory *inventory, Error *error);
+/* NULL where there is none. */
+Inventory *result_inventory(const Result *result, const char *node);
+const Gpu *result_gpu(const Result *result, uint32_t endpoint);
+/* The recorded class of a pair or, failing that, what the inventories tell. */
+PairClass result_class(const Result *result, uint32_t from, uint32_t to);
+void result_free(Result *result);

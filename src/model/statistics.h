@@ -1,0 +1,11 @@
+/* Robust statistics. Each function reorders its values, and gives NAN for none. */
+#pragma once
+
+#include <stddef.h>
+
+/* Interpolated; `fraction` is in [0, 1]. Linear time. */
+double statistics_quantile(double *values, size_t count, double fraction);
+double statistics_median(double *values, size_t count);
+/* The median absolute deviation from `centre`, scaled to estimate a normal distribution's standard
+ * deviation. Overwrites the values. */
+double statistics_spread(double *values, size_t count, double centre);

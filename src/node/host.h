@@ -1,0 +1,52 @@
+/* This machine, or a saved one: its inventory, and a rank's place on it. */
+#pragma once
+
+#include "model/inventory.h"
+
+typedef struct Host Host;
+
+/* HOST_LAYOUT is what every rank needs to find its place: hwloc, sysfs and the GPU runtime.
+ * HOST_COMPLETE adds NVML and each GPU's health before the sweep. Neither creates a context. */
+typedef enum { HOST_LAYOUT, HOST_COMPLETE } HostDetail;
+
+Host *host_discover(HostDetail detail, Error *error);
+Host *host_load_xml(const char *path, Error *error);
+void host_destroy(Host *host);
+
+/* Owned by the host. */
+Inventory *host_inventory(Host *host);
+/* The topology as hwloc XML. The caller frees it. */
+char *host_export_xml(const Host *host, Error *error);
+/* Whether Slurm or the runtime's visibility variables gave this job GPUs. */
+bool host_job_has_gpus(void);
+
+typedef struct {
+    EndpointKind kind;
+    int local_rank;
+    int local_size;
+    bool share_gpus;
+} SeatRequest;
+
+typedef struct {
+    bool idle;               /* a surplus rank: it has no endpoint */
+    Endpoint endpoint;       /* with where the rank really runs */
+    int ordinal;             /* the runtime's number for its GPU, or UNKNOWN */
+    int visible_gpus;        /* how many the runtime shows this rank */
+    char problem[NAME_SIZE]; /* why its GPU is present but unusable */
+} Seat;
+
+/* Gives the rank the allocated GPU of its place in PCI order, binds the process's CPUs and memory
+ * near it within what the job allows, and pins its network traffic to the nearest NIC through the
+ * environment. Call it before MPI_Init and before starting threads. */
+int host_take_seat(Host *host, const SeatRequest *request, Seat *seat, Error *error);
+
+/* Page-aligned memory on the NUMA node of that OS index, not yet touched. */
+void *host_allocate_on(const Host *host, int numa, size_t bytes, Error *error);
+void host_release(const Host *host, void *memory, size_t bytes);
+/* Whether the job may allocate there, and it is ordinary memory rather than a GPU's. */
+bool host_numa_usable(const Host *host, int numa);
+
+/* A GPU's own PCIe link right now; quick enough to call while a copy is in flight. */
+PcieLink host_read_link(Host *host, const char *pci);
+/* Fills `after` of each of the inventory's GPUs. */
+void host_read_health_after(Host *host);

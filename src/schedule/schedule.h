@@ -1,0 +1,44 @@
+/* Endpoints and the resources that they share, turned into rounds. A schedule yields one round at
+ * a time and stores none. The pairs of a round share nothing that their paths use. */
+#pragma once
+
+#include "model/result.h"
+
+typedef struct {
+    uint32_t a; /* positions in the matrix's endpoints, a < b */
+    uint32_t b;
+} Pair;
+
+typedef struct {
+    const Pair *pairs; /* valid until the next round is asked for */
+    size_t count;
+} Round;
+
+typedef struct {
+    bool quick;       /* all pairs within nodes, and a fixed number of network rounds */
+    bool same_rail;   /* no cross-rail pairs */
+    bool informative; /* the quick plan's pairs first, then the rest: for a time budget */
+    /* What pairs travel by; TRANSPORT_UNKNOWN within a node means peer access where it exists. */
+    Transport within_node;
+    Transport between_nodes;
+} ScheduleOptions;
+
+typedef struct Schedule Schedule;
+
+/* `cluster` needs its endpoints and inventories, no cells, and must outlive the schedule. */
+Schedule *schedule_create(const Result *cluster, const ScheduleOptions *options, Error *error);
+/* Rounds for just these pairs, which it copies. */
+Schedule *schedule_create_listed(const Result *cluster, const ScheduleOptions *options,
+                                 const Pair *pairs, size_t count, Error *error);
+/* False after the last round. No round is empty. */
+bool schedule_next(Schedule *schedule, Round *round);
+void schedule_destroy(Schedule *schedule);
+
+typedef struct {
+    uint64_t pairs;
+    uint64_t rounds;
+    uint64_t network_rounds; /* those with a pair between nodes */
+} ScheduleSize;
+
+/* Exact, and quick at any size. */
+ScheduleSize schedule_size(const Schedule *schedule);

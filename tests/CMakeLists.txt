@@ -1,0 +1,23 @@
+require_library(cmocka cmocka.h)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(toposweep_support STATIC ${support_sources})
+target_include_directories(toposweep_support PUBLIC .)
+target_link_libraries(toposweep_support PUBLIC toposweep_core cmocka)
+
+# One program for each unit/test_*.c, run from the root of the checkout.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE toposweep_support toposweep_gpu)
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+# One program for each tools/*.c: helpers of the tests and the benchmarks.
+file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
+foreach(source ${tool_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE toposweep_support toposweep_gpu)
+endforeach()

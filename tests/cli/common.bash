@@ -1,0 +1,29 @@
+# Loaded by every bats file. TOPOSWEEP_BUILD names the build under test.
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+BUILD=${TOPOSWEEP_BUILD:-$ROOT/build}
+export ROOT BUILD TOPOSWEEP=$BUILD/toposweep
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+toposweep() {
+    "$TOPOSWEEP" "$@"
+}
+
+# launch RANKS ARG...: mpirun on this machine, on loopback only.
+launch() {
+    timeout 120 mpirun --oversubscribe --bind-to none --mca btl_tcp_if_include lo \
+        --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 -n "$@"
+}
+
+need_corpus() {
+    [ -d "${TOPOSWEEP_CORPUS:-}" ] || skip "TOPOSWEEP_CORPUS is not set"
+}
+
+# valid NAME FILE...: each file matches schemas/NAME.schema.json.
+valid() {
+    local schema=$ROOT/schemas/$1.schema.json file instances=()
+    shift
+    for file; do instances+=(-i "$file"); done
+    "${TOPOSWEEP_PYTHON:-/usr/bin/python3}" -W ignore -m jsonschema "${instances[@]}" "$schema"
+}
