@@ -16,7 +16,8 @@ typedef struct {
 } VisibleGpu;
 
 typedef struct {
-    VisibleGpu *gpus; /* by ordinal; the caller frees them */
+    VisibleGpu
+        *gpus; /* in order of ordinal, without any that do not answer; the caller frees them */
     size_t count;
     char runtime_version[LABEL_SIZE];
     char problem[NAME_SIZE]; /* why there are none: no GPU support built in, no driver, ... */
