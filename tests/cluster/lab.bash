@@ -1,0 +1,65 @@
+# For tests in the lab (scripts/lab): `load lab`, call lab_start in a test, and `lab_stop` in teardown.
+# shellcheck source=tests/cli/common.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../cli/common.bash"
+
+lab() {
+    "$ROOT/scripts/lab" "$@"
+}
+
+need_root() {
+    [ "$(id -u)" = 0 ] || skip "link faults in the lab need root"
+}
+
+# lab_start GPUS...: a lab of this test's own, with one node for each count, or a skip that says why
+# there can't be one. The test goes on in an empty folder. Other LAB_* settings are passed on.
+lab_start() {
+    local reason
+    export LAB_DIR=$BATS_TEST_TMPDIR/lab
+    reason=$(lab possible 2>&1) || skip "$reason"
+    LAB_GPUS="$*" lab up
+    mkdir -p "$BATS_TEST_TMPDIR/work"
+    cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+# After a failure it also shows the jobs' logs.
+lab_stop() {
+    [ -n "${LAB_DIR:-}" ] || return 0
+    [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 40 "$BATS_TEST_TMPDIR"/work/*.out 2>/dev/null || :
+    lab down
+}
+
+# lab_submit SBATCH-ARG...: sets JOB, LOG (its output) and RESULT (where a sweep writes by default).
+lab_submit() {
+    JOB=$(lab run sbatch --parsable --output=job-%j.out "$@")
+    export JOB LOG=$PWD/job-$JOB.out RESULT=$PWD/toposweep-$JOB
+}
+
+# lab_until SECONDS COMMAND...: waits until the command succeeds.
+lab_until() {
+    local deadline=$((SECONDS + $1))
+    shift
+    until "$@"; do
+        ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2 && return 1; }
+        sleep 0.2
+    done
+}
+
+lab_job_ended() {
+    [ -z "$(lab run squeue -h -j "$JOB" -t pending,configuring,running,suspended)" ]
+}
+
+# lab_wait [SECONDS]: waits for JOB and sets JOB_STATUS to its script's exit status, or to 128 plus
+# the signal that ended it. `sbatch --wait` would poll as rarely as every ten seconds.
+lab_wait() {
+    lab_until "${1:-120}" lab_job_ended || return
+    [[ $(lab run scontrol show job "$JOB") =~ \ ExitCode=([0-9]+):([0-9]+) ]] || return
+    export JOB_STATUS=$((BASH_REMATCH[2] ? 128 + BASH_REMATCH[2] : BASH_REMATCH[1]))
+}
+
+# lab_sweep [SBATCH-OPTION...] [-- RUN-OPTION...]: submits jobs/sweep.sbatch and waits for it.
+lab_sweep() {
+    local options=()
+    while (($#)) && [ "$1" != -- ]; do options+=("$1") && shift; done
+    lab_submit "${options[@]}" "$ROOT/jobs/sweep.sbatch" "${@:2}"
+    lab_wait 120
+}
