@@ -1,5 +1,7 @@
 /* Endpoints and the resources that they share, turned into rounds. A schedule yields one round at
- * a time and stores none. The pairs of a round share nothing that their paths use. */
+ * a time. The pairs of a round share nothing that their paths use. The same cluster and options
+ * always give the same rounds. A full plan of more than 512 endpoints stores only the pairs within
+ * nodes; smaller, quick and listed plans are packed beforehand, at 16 bytes a pair. */
 #pragma once
 
 #include "model/result.h"
@@ -27,7 +29,7 @@ typedef struct Schedule Schedule;
 
 /* `cluster` needs its endpoints and inventories, no cells, and must outlive the schedule. */
 Schedule *schedule_create(const Result *cluster, const ScheduleOptions *options, Error *error);
-/* Rounds for just these pairs, which it copies. */
+/* Rounds for just these pairs, which it copies. Of the options only the transports count. */
 Schedule *schedule_create_listed(const Result *cluster, const ScheduleOptions *options,
                                  const Pair *pairs, size_t count, Error *error);
 /* False after the last round. No round is empty. */

@@ -1,0 +1,162 @@
+#include "schedule/sample.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "schedule/circle.h"
+
+/* A pass is one round of the circle method over nodes: round `rank` plus a `reach` of those that
+ * the ranks leave free, so no two passes take the same. Rounds 0 and 1 join neighbours by name,
+ * which tend to share a switch. Any two consecutive rounds chain all nodes together. */
+typedef struct {
+    bool across_rails;
+    uint32_t rank;
+    double reach;
+} Pass;
+
+static const Pass passes[] = {
+    {false, 0, 0},    {true, 5, 0.37},  {false, 1, 0},   {true, 6, 0.37},
+    {false, 4, 0.29}, {false, 3, 0.17}, {true, 7, 0.46}, {false, 2, 0.06},
+};
+
+/* The endpoints of one node, or those on one of its rails. */
+typedef struct {
+    const uint32_t *members;
+    uint32_t count;
+} Side;
+
+typedef struct {
+    const Sharing *sharing;
+    Agenda *agenda;
+    uint32_t pass;
+    uint32_t *next_pass; /* by endpoint: the first in which it has no partner yet */
+} Sampler;
+
+static uint32_t round_of_pass(const Pass *pass, uint32_t rounds)
+{
+    uint32_t spare = rounds > COUNT_OF(passes) ? rounds - (uint32_t)COUNT_OF(passes) : 0;
+    return (pass->rank + (uint32_t)(pass->reach * spare)) % rounds;
+}
+
+/* Seats the nodes so that rounds 0 and 1 pair each with those before and after it by name. */
+static uint32_t node_at(uint32_t seat, uint32_t rounds)
+{
+    if (seat == 0 || seat == rounds)
+        return seat;
+    return 2 * seat < rounds ? 2 * seat - 1 : 2 * (rounds - seat);
+}
+
+/* Gives each endpoint of `side` that has no partner in this pass the best of `other`: one on the
+ * rail that the pass asks for, and if possible one without a partner. */
+static int find_partners(Sampler *sampler, Side side, Side other, Error *error)
+{
+    const Port *ports = sampler->sharing->ports;
+    for (uint32_t i = 0; i < side.count; i++) {
+        uint32_t endpoint = side.members[i];
+        if (sampler->next_pass[endpoint] > sampler->pass)
+            continue;
+        uint32_t best = 0;
+        int best_score = -1;
+        for (uint32_t k = 0; k < other.count && best_score < 3; k++) {
+            uint32_t partner = other.members[(i + sampler->pass + k) % other.count];
+            bool across = ports_cross_rails(&ports[endpoint], &ports[partner]);
+            int score = 2 * (across == passes[sampler->pass].across_rails) +
+                        (sampler->next_pass[partner] <= sampler->pass);
+            if (score > best_score && sharing_plans(sampler->sharing, (Pair){endpoint, partner})) {
+                best = partner;
+                best_score = score;
+            }
+        }
+        if (best_score < 0)
+            continue;
+        sampler->next_pass[endpoint] = sampler->next_pass[best] = sampler->pass + 1;
+        if (agenda_add(sampler->agenda, sampler->sharing, pair_of(endpoint, best), sampler->pass,
+                       error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int meet(Sampler *sampler, const Side *sides, uint32_t count, Error *error)
+{
+    uint32_t rounds = circle_rounds(count);
+    uint32_t round = rounds ? round_of_pass(&passes[sampler->pass], rounds) : 0;
+    for (uint32_t low = 0; low < rounds; low++) {
+        uint32_t high = circle_partner(count, round, low);
+        if (high < low || high == count)
+            continue;
+        Side a = sides[node_at(low, rounds)];
+        Side b = sides[node_at(high, rounds)];
+        if (find_partners(sampler, a, b, error) < 0 || find_partners(sampler, b, a, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Lets the nodes among `order` meet: all of them, or those of each rail apart. */
+static int run_pass(Sampler *sampler, const uint32_t *order, Side *sides, Error *error)
+{
+    const Port *ports = sampler->sharing->ports;
+    uint32_t total = sampler->sharing->port_count;
+    uint32_t count = 0;
+    for (uint32_t first = 0, i = 0; i < total; i++) {
+        const Port *port = &ports[order[i]];
+        const Port *next = i + 1 < total ? &ports[order[i + 1]] : NULL;
+        bool ends_set = !next || (!passes[sampler->pass].across_rails && next->rail != port->rail);
+        if (ends_set || next->node != port->node) {
+            sides[count++] = (Side){order + first, i + 1 - first};
+            first = i + 1;
+        }
+        if (ends_set) {
+            if (meet(sampler, sides, count, error) < 0)
+                return -1;
+            count = 0;
+        }
+    }
+    return 0;
+}
+
+static int by_rail_and_node(const void *a, const void *b, void *ports)
+{
+    uint32_t x = *(const uint32_t *)a;
+    uint32_t y = *(const uint32_t *)b;
+    const Port *port = ports;
+    if (port[x].rail != port[y].rail)
+        return port[x].rail < port[y].rail ? -1 : 1;
+    return pair_compare(&(Pair){port[x].node, x}, &(Pair){port[y].node, y});
+}
+
+/* In a small cluster several passes choose the same pair. The earliest keeps it. */
+static void drop_repeats(Agenda *agenda)
+{
+    if (!agenda->count)
+        return;
+    qsort(agenda->items, agenda->count, sizeof(Booking), pair_compare);
+    Booking *kept = agenda->items;
+    for (size_t i = 1; i < agenda->count; i++)
+        if (pair_compare(kept, &agenda->items[i]) != 0)
+            *++kept = agenda->items[i];
+        else if (agenda->items[i].round < kept->round)
+            *kept = agenda->items[i];
+    agenda->count = (size_t)(kept - agenda->items) + 1;
+}
+
+int sample_network_pairs(const Sharing *sharing, Agenda *agenda, Error *error)
+{
+    uint32_t count = sharing->port_count;
+    const uint32_t *by_node = sharing->cluster->matrix.endpoints_by_node;
+    uint32_t *by_rail = memory_copy(by_node, count, sizeof *by_rail, error);
+    Side *sides = memory_array(count, sizeof *sides, error);
+    Sampler sampler = {sharing, agenda, 0, memory_array(count, sizeof(uint32_t), error)};
+    int status = by_rail && sides && sampler.next_pass ? 0 : -1;
+    if (status == 0)
+        qsort_r(by_rail, count, sizeof *by_rail, by_rail_and_node, sharing->ports);
+    for (; sampler.pass < COUNT_OF(passes) && status == 0; sampler.pass++)
+        status =
+            run_pass(&sampler, passes[sampler.pass].across_rails ? by_node : by_rail, sides, error);
+    drop_repeats(agenda);
+    free(by_rail);
+    free(sides);
+    free(sampler.next_pass);
+    return status;
+}
