@@ -1,0 +1,60 @@
+/* The sections of a summary. */
+#pragma once
+
+#include "present/ranges.h"
+#include "present/summary.h"
+#include "present/table.h"
+#include "present/wording.h"
+
+enum {
+    GRID_COLUMNS = 16, /* a wider grid is printed in blocks */
+    LEADING_LIMIT = 3,
+};
+
+typedef struct {
+    FILE *stream;
+    const Result *result;
+    SummaryOptions options;
+    const Metric *leading[LEADING_LIMIT]; /* the pair-shaped metrics that are shown in full */
+    size_t leading_count;
+    Error *error;
+} Summary;
+
+/* Some endpoints, as positions in the matrix. */
+typedef struct {
+    const uint32_t *items;
+    size_t count;
+} Selection;
+
+static inline bool summary_wants(const Summary *summary, const Metric *metric)
+{
+    return !summary->options.metric || summary->options.metric == metric;
+}
+
+/* remarks.c: what the reader must know before the figures. */
+void summary_remarks(const Summary *summary);
+
+/* grids.c */
+int summary_pair_grid(const Summary *summary, const Metric *metric, Selection endpoints);
+int summary_node_grid(const Summary *summary, const Metric *metric);
+/* Prints nothing if all of the pairs are of one class. */
+int summary_path_grid(const Summary *summary, Selection endpoints);
+/* One cell of any shape: its figure, its failure or a dot. */
+void summary_cell(Table *table, const Metric *metric, uint32_t from, uint32_t to, Style style);
+/* The median of some cells, marked if others of them failed. */
+void summary_median(Table *table, const Range *range, size_t failures);
+/* Colours a value that is well behind the usual one. */
+Style summary_style(const Metric *metric, double value, double usual);
+
+/* devices.c */
+int summary_devices(const Summary *summary, Selection endpoints);
+/* Host-to-GPU figures and the like; with `network`, each one's traffic with other nodes too. */
+int summary_device_figures(const Summary *summary, Selection endpoints, bool network);
+
+/* nodes.c */
+int summary_nodes(const Summary *summary);
+
+/* totals.c */
+int summary_classes(const Summary *summary);
+/* The range of each metric that is not leading; with `pairs_only`, of the pair-shaped ones. */
+int summary_other_metrics(const Summary *summary, bool pairs_only);

@@ -1,0 +1,105 @@
+#include "present/summary.h"
+
+#include "model/node_matrix.h"
+#include "present/summary/parts.h"
+
+enum { GRID_LIMIT = 2 * GRID_COLUMNS };
+
+static void choose_leading(Summary *summary)
+{
+    const Matrix *matrix = &summary->result->matrix;
+    summary->leading_count = 0;
+    for (int id = METRIC_BANDWIDTH; id <= METRIC_LATENCY; id++) {
+        const Metric *metric = matrix_metric(matrix, metric_catalogue[id].name);
+        if (metric && summary_wants(summary, metric))
+            summary->leading[summary->leading_count++] = metric;
+    }
+    if (summary->leading_count > 0)
+        return;
+    for (size_t i = 0; i < matrix->metric_count && summary->leading_count < LEADING_LIMIT; i++)
+        if (matrix->metrics[i]->shape == SHAPE_PAIR && summary_wants(summary, matrix->metrics[i]))
+            summary->leading[summary->leading_count++] = matrix->metrics[i];
+}
+
+static int print_pair_grids(const Summary *summary, Selection endpoints)
+{
+    for (size_t i = 0; i < summary->leading_count; i++)
+        if (summary_pair_grid(summary, summary->leading[i], endpoints) < 0)
+            return -1;
+    return summary->leading_count ? summary_path_grid(summary, endpoints) : 0;
+}
+
+/* `summary` is of the node's own matrix; `whole` is of the result that holds `node`. */
+static int print_node(const Summary *summary, const Summary *whole, const Node *node)
+{
+    const Matrix *matrix = &summary->result->matrix;
+    Selection endpoints = {matrix->endpoints_by_node, matrix->endpoint_count};
+    if (!summary->options.metric && summary_devices(summary, endpoints) < 0)
+        return -1;
+    if (endpoints.count == 1)
+        fprintf(summary->stream, "\nA single %s has no pair to measure.\n", endpoint_noun(matrix));
+    else if (endpoints.count > GRID_LIMIT && !summary->options.all)
+        fprintf(summary->stream, "\n'toposweep show RESULT --all' prints the %zu x %zu matrices.\n",
+                endpoints.count, endpoints.count);
+    else if (print_pair_grids(summary, endpoints) < 0)
+        return -1;
+    if (summary_classes(summary) < 0 || summary_other_metrics(summary, true) < 0)
+        return -1;
+    return summary_device_figures(whole, (Selection){node->endpoints, node->endpoint_count},
+                                  whole->result->matrix.node_count > 1);
+}
+
+static int print_cluster(const Summary *summary)
+{
+    const Matrix *matrix = &summary->result->matrix;
+    if (summary_nodes(summary) < 0)
+        return -1;
+    if (matrix->endpoint_count <= GRID_COLUMNS) {
+        if (print_pair_grids(summary,
+                             (Selection){matrix->endpoints_by_node, matrix->endpoint_count}) < 0)
+            return -1;
+    } else if (matrix->node_count <= GRID_COLUMNS && summary->leading_count > 0 &&
+               summary_node_grid(summary, summary->leading[0]) < 0) {
+        return -1;
+    }
+    if (summary_classes(summary) < 0 || summary_other_metrics(summary, false) < 0)
+        return -1;
+    fputs("\n'toposweep show RESULT --node NAME' prints one node's matrices.\n", summary->stream);
+    return 0;
+}
+
+static int print_chosen_node(const Summary *whole, const Node *node)
+{
+    Result part = {.inventories = whole->result->inventories,
+                   .inventory_count = whole->result->inventory_count};
+    int status = matrix_of_node(&whole->result->matrix, node, &part.matrix, whole->error);
+    if (status == 0) {
+        Summary summary = *whole;
+        summary.result = &part;
+        if (whole->options.metric)
+            summary.options.metric = matrix_metric(&part.matrix, whole->options.metric->name);
+        choose_leading(&summary);
+        summary_remarks(&summary);
+        status = print_node(&summary, whole, node);
+    }
+    matrix_free(&part.matrix);
+    return status;
+}
+
+int summary_print_part(FILE *stream, const Result *result, const SummaryOptions *options,
+                       Error *error)
+{
+    Summary summary = {.stream = stream, .result = result, .options = *options, .error = error};
+    choose_leading(&summary);
+    if (options->node)
+        return print_chosen_node(&summary, options->node);
+    summary_remarks(&summary);
+    if (result->matrix.node_count == 1)
+        return print_node(&summary, &summary, &result->matrix.nodes[0]);
+    return result->matrix.node_count ? print_cluster(&summary) : 0;
+}
+
+int summary_print(FILE *stream, const Result *result, Error *error)
+{
+    return summary_print_part(stream, result, &(SummaryOptions){0}, error);
+}
