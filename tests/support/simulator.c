@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "schedule/schedule.h"
 #include "support/simulated_hardware.h"
 
 const char *const sim_design_names[SIM_DESIGN_COUNT] = {"switch",    "mesh", "bridge",
@@ -256,6 +257,21 @@ static int measure_all(Sweep *sweep, Error *error)
     return 0;
 }
 
+static int measure_sample(Sweep *sweep, Error *error)
+{
+    ScheduleOptions options = {.quick = true,
+                               .same_rail = sweep->simulation.rails == SIM_SEPARATE_RAILS};
+    Schedule *schedule = schedule_create(sweep->result, &options, error);
+    int status = schedule ? 0 : -1;
+    for (Round round; status == 0 && schedule_next(schedule, &round);)
+        for (const Pair *pair = round.pairs; pair < round.pairs + round.count; pair++)
+            if (measure_direction(sweep, pair->a, pair->b, error) < 0 ||
+                measure_direction(sweep, pair->b, pair->a, error) < 0)
+                status = -1;
+    schedule_destroy(schedule);
+    return status;
+}
+
 static int measure_host(Sweep *sweep, MetricId id, Error *error)
 {
     const Simulation *simulation = &sweep->simulation;
@@ -342,7 +358,8 @@ static int run_sweep(Sweep *sweep, Error *error)
     for (size_t i = 0; i < (simulation->bandwidth_only ? 1 : COUNT_OF(ids)); i++)
         if (!(*metrics[i] = matrix_add_metric(matrix, &metric_catalogue[ids[i]], error)))
             return -1;
-    if (build_cluster(sweep, error) < 0 || measure_all(sweep, error) < 0)
+    if (build_cluster(sweep, error) < 0 ||
+        (simulation->quick ? measure_sample(sweep, error) : measure_all(sweep, error)) < 0)
         return -1;
     if (simulation->inventories && !simulation->bandwidth_only &&
         (measure_host(sweep, METRIC_HOST_TO_DEVICE, error) < 0 ||
