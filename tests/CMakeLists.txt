@@ -21,3 +21,8 @@ foreach(source ${tool_sources})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE toposweep_support toposweep_gpu)
 endforeach()
+
+# The fake GPU runtime relies on GCC's instrumentation.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 11)
+    add_subdirectory(support/fake_gpu)
+endif()

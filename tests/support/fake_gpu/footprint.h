@@ -1,0 +1,38 @@
+/* The memory that a running kernel touches: whether it may, and what that costs. */
+#pragma once
+
+#include "stream.h"
+
+enum { AREA_LIMIT = 24, PRIVATE = -1 };
+
+typedef struct {
+    uintptr_t base;
+    size_t bytes;
+    int place; /* a GPU, HOST, or PRIVATE for stacks, arguments and shared memory */
+    double round_trip;
+    size_t loaded, stored; /* bytes */
+    char *last_store;
+    ptrdiff_t to_view;
+} Area;
+
+typedef struct {
+    int gpu;
+    size_t count;
+    Area areas[AREA_LIMIT];
+} Footprint;
+
+void footprint_begin(Footprint *footprint, int gpu, const void *arguments, size_t argument_bytes);
+/* NULL after recording a violation and raising a sticky error. */
+Area *footprint_extend(Footprint *footprint, const void *address, size_t bytes);
+/* Applies the machine's corruption. The time is that of the busiest link. */
+Effect footprint_end(const Footprint *footprint);
+
+static inline Area *footprint_find(Footprint *footprint, const void *address, size_t bytes)
+{
+    for (Area *area = footprint->areas + footprint->count; area-- > footprint->areas;) {
+        size_t offset = (uintptr_t)address - area->base;
+        if (offset < area->bytes && offset + bytes <= area->bytes)
+            return area;
+    }
+    return footprint_extend(footprint, address, bytes);
+}
