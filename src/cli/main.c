@@ -18,6 +18,7 @@ static const Command commands[] = {
     /* Reading a result */
 
     /* Other tools */
+    {"import", command_import, "make a result from other tools' logs"},
 
     {"help", command_help, "this text"},
 };

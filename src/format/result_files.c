@@ -170,3 +170,19 @@ int result_save(const char *folder, const Result *result, Error *error)
             return -1;
     return result_save_matrix(folder, &result->matrix, error);
 }
+
+int result_save_new(const char *folder, const Result *result, Error *error)
+{
+    if (file_claim_folder(folder, error) < 0)
+        return -1;
+    if (result_save(folder, result, error) == 0)
+        return 0;
+    char path[PATH_MAX];
+    Error ignored; /* the first failure is the one to report */
+    for (size_t i = 0; i < result->inventory_count; i++)
+        if (result_node_path(path, folder, result->inventories[i]->node, "json", &ignored) == 0)
+            remove(path);
+    if (file_join(path, folder, INVENTORY_FOLDER, &ignored) == 0)
+        remove(path);
+    return -1;
+}

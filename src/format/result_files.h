@@ -14,3 +14,5 @@ int result_save(const char *folder, const Result *result, Error *error);
 /* FOLDER/inventory/NODE.EXTENSION, with any character that is unsafe in a file name escaped. */
 int result_node_path(char *path /* PATH_MAX */, const char *folder, const char *node,
                      const char *extension, Error *error);
+/* The same into a new or empty folder, which it leaves empty on failure. */
+int result_save_new(const char *folder, const Result *result, Error *error);

@@ -91,6 +91,37 @@ int matrix_add_notice(Matrix *matrix, const char *code, const char *text, Error 
     return 0;
 }
 
+const Notice *matrix_notice(const Matrix *matrix, const char *code)
+{
+    for (size_t i = 0; i < matrix->notice_count; i++)
+        if (strcmp(matrix->notices[i].code, code) == 0)
+            return &matrix->notices[i];
+    return NULL;
+}
+
+#define METHOD_CODE "method"
+#define METHOD_VERB " is "
+
+int matrix_set_method(Matrix *matrix, const char *metric, const char *method, Error *error)
+{
+    char text[CPU_LIST_SIZE];
+    text_format(text, sizeof text, "%s" METHOD_VERB "%s", metric, method);
+    return matrix_add_notice(matrix, METHOD_CODE, text, error);
+}
+
+const char *matrix_method(const Matrix *matrix, const char *metric)
+{
+    char start[CPU_LIST_SIZE];
+    text_format(start, sizeof start, "%s" METHOD_VERB, metric);
+    for (size_t i = 0; i < matrix->notice_count; i++) {
+        const Notice *notice = &matrix->notices[i];
+        if (strcmp(notice->code, METHOD_CODE) == 0 &&
+            strncmp(notice->text, start, strlen(start)) == 0)
+            return notice->text + strlen(start);
+    }
+    return "";
+}
+
 static int compare_positions(const void *a, const void *b, void *endpoints)
 {
     const Endpoint *list = endpoints;

@@ -76,6 +76,9 @@ Metric *matrix_add_metric(Matrix *matrix, const MetricInfo *info, Error *error);
 int matrix_set_class(Matrix *matrix, uint32_t from, uint32_t to, PairClass class, Error *error);
 int matrix_add_loss(Matrix *matrix, const char *node, int index, const char *reason, Error *error);
 int matrix_add_notice(Matrix *matrix, const char *code, const char *text, Error *error);
+/* Records, as a notice, how a metric was measured where its name does not tell. Two results can be
+ * compared in a metric only if this text is the same. */
+int matrix_set_method(Matrix *matrix, const char *metric, const char *method, Error *error);
 /* Groups endpoints by node and readies all cells for look-up. It may be called again after more
  * was added. Refuses an endpoint that is listed twice. */
 int matrix_finish(Matrix *matrix, Error *error);
@@ -84,5 +87,8 @@ void matrix_free(Matrix *matrix);
 /* Each returns NULL or -1 for what is not there. */
 const Metric *matrix_metric(const Matrix *matrix, const char *name);
 const PairClass *matrix_class(const Matrix *matrix, uint32_t from, uint32_t to);
+const Notice *matrix_notice(const Matrix *matrix, const char *code);
 int matrix_find_node(const Matrix *matrix, const char *name);
 int matrix_find_endpoint(const Matrix *matrix, const char *node, int index);
+/* Empty where none is recorded. */
+const char *matrix_method(const Matrix *matrix, const char *metric);

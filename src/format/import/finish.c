@@ -1,0 +1,166 @@
+/* From runs in the order of arrival to a result as a sweep would have written it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/import/harvest.h"
+
+static void renumber(Cells *cells, const uint32_t *positions, bool columns_too)
+{
+    for (size_t i = 0; i < cells->count; i++) {
+        Cell *cell = &cells->items[i];
+        cell->from = positions[cell->from];
+        cell->to = columns_too ? positions[cell->to] : cell->to;
+    }
+}
+
+static int sort_endpoints(Matrix *matrix, Error *error)
+{
+    uint32_t *positions = memory_array(matrix->endpoint_count, sizeof *positions, error);
+    if (!positions)
+        return -1;
+    /* node_id is free until matrix_finish, and carries the old position through the sort. */
+    for (uint32_t i = 0; i < matrix->endpoint_count; i++)
+        matrix->endpoints[i].node_id = i;
+    qsort(matrix->endpoints, matrix->endpoint_count, sizeof(Endpoint), endpoint_compare);
+    for (uint32_t i = 0; i < matrix->endpoint_count; i++)
+        positions[matrix->endpoints[i].node_id] = i;
+    for (size_t i = 0; i < matrix->metric_count; i++)
+        renumber(&matrix->metrics[i]->values, positions, matrix->metrics[i]->shape != SHAPE_NUMA);
+    renumber(&matrix->pair_classes, positions, true);
+    free(positions);
+    return 0;
+}
+
+/* Keeps the last figure of each cell, and moves failures to their own list. */
+static int settle_metric(Harvest *harvest, Metric *metric, Error *error)
+{
+    size_t read = metric->values.count;
+    if (cells_finish(&metric->values, error) < 0)
+        return -1;
+    if (metric->values.count < read &&
+        harvest_notice(harvest, "repeated", error,
+                       "some cells were measured more than once, as in %s: the last run counts",
+                       metric->name) < 0)
+        return -1;
+    for (size_t i = 0; i < metric->values.count; i++) {
+        Cell *cell = &metric->values.items[i];
+        if (cell->value > 0)
+            continue;
+        if (cells_add(&metric->failures, cell->from, cell->to, -cell->value, error) < 0)
+            return -1;
+        cell->value = NAN;
+    }
+    return cells_finish(&metric->values, error);
+}
+
+static const Metric *nearest_to_bandwidth(const Matrix *matrix)
+{
+    static const MetricId alike[] = {METRIC_BANDWIDTH_READ, METRIC_BANDWIDTH_KERNEL,
+                                     METRIC_BANDWIDTH_KERNEL_READ};
+    const Metric *best = NULL;
+    for (size_t i = 0; !best && i < COUNT_OF(alike); i++)
+        best = matrix_metric(matrix, metric_catalogue[alike[i]].name);
+    if (best)
+        return best;
+    for (size_t i = 0; i < matrix->metric_count; i++) {
+        const Metric *metric = matrix->metrics[i];
+        if (log_after(metric->name, "nccl_sendrecv_") &&
+            (!best || text_compare_natural(metric->name, best->name) < 0))
+            best = metric;
+    }
+    return best;
+}
+
+static int copy_cells(Cells *copy, const Cells *cells, Error *error)
+{
+    for (size_t i = 0; i < cells->count; i++) {
+        const Cell *cell = &cells->items[i];
+        if (cells_add(copy, cell->from, cell->to, cell->value, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Placement and outside scripts read `bandwidth`, so a result without a write test lends it the
+ * nearest figure, and says so. */
+static int lend_bandwidth(Matrix *matrix, Error *error)
+{
+    const MetricInfo *info = &metric_catalogue[METRIC_BANDWIDTH];
+    const Metric *source = nearest_to_bandwidth(matrix);
+    if (!source || matrix_metric(matrix, info->name))
+        return 0;
+    Metric *metric = matrix_add_metric(matrix, info, error);
+    if (!metric || copy_cells(&metric->values, &source->values, error) < 0 ||
+        copy_cells(&metric->failures, &source->failures, error) < 0)
+        return -1;
+    char method[CPU_LIST_SIZE];
+    const char *origin = matrix_method(matrix, source->name);
+    text_format(method, sizeof method, "a copy of %s%s%s", source->name, *origin ? ", " : "",
+                origin);
+    return matrix_set_method(matrix, info->name, method, error);
+}
+
+static int list_gpus(const Matrix *matrix, const Node *node, Inventory *inventory, Error *error)
+{
+    for (size_t i = 0; i < node->endpoint_count; i++) {
+        const Endpoint *endpoint = &matrix->endpoints[node->endpoints[i]];
+        Gpu *gpu = inventory_add_gpu(inventory, error);
+        if (!gpu)
+            return -1;
+        gpu->index = endpoint->index;
+        TEXT_COPY(gpu->pci, endpoint->pci);
+        TEXT_COPY(gpu->model, endpoint->model);
+        for (size_t j = 0; j < node->endpoint_count; j++) {
+            const PairClass *class = matrix_class(matrix, node->endpoints[i], node->endpoints[j]);
+            if (class)
+                gpu->peer_access[matrix->endpoints[node->endpoints[j]].index] =
+                    (int8_t)(class->transport == TRANSPORT_PEER);
+        }
+    }
+    return 0;
+}
+
+static int compare_metrics(const void *a, const void *b)
+{
+    const Metric *x = *(Metric *const *)a;
+    const Metric *y = *(Metric *const *)b;
+    /* The catalogue's order, then the rest: -1 turns into the largest number. */
+    unsigned x_id = (unsigned)metric_catalogue_find(x->name);
+    unsigned y_id = (unsigned)metric_catalogue_find(y->name);
+    return x_id != y_id ? (x_id > y_id) - (x_id < y_id) : text_compare_natural(x->name, y->name);
+}
+
+int harvest_finish(Harvest *harvest, Error *error)
+{
+    Matrix *matrix = &harvest->result->matrix;
+    if (matrix->metric_count == 0) {
+        const Notice *flaw = matrix_notice(matrix, "cut-log");
+        const Notice *cause = flaw ? flaw : matrix->notices;
+        return error_set(error, "nothing to import: %s",
+                         cause ? cause->text : "no log has a figure");
+    }
+    if (sort_endpoints(matrix, error) < 0)
+        return -1;
+    for (size_t i = 0; i < matrix->metric_count; i++)
+        if (settle_metric(harvest, matrix->metrics[i], error) < 0)
+            return -1;
+    if (lend_bandwidth(matrix, error) < 0 || matrix_finish(matrix, error) < 0)
+        return -1;
+    qsort(matrix->metrics, matrix->metric_count, sizeof(Metric *), compare_metrics);
+    TEXT_COPY(matrix->run.device, "gpu");
+    TEXT_COPY(matrix->run.version, TOPOSWEEP_VERSION);
+    for (size_t i = 0; i < matrix->node_count; i++) {
+        Inventory *inventory = result_inventory(harvest->result, matrix->nodes[i].name);
+        if (inventory && list_gpus(matrix, &matrix->nodes[i], inventory, error) < 0)
+            return -1;
+    }
+    if (!strchr(matrix->run.source, ','))
+        return 0;
+    return harvest_notice(harvest, "mixed-tools", error,
+                          "the figures come from several tools (%s), which differ by some percent "
+                          "on the same hardware",
+                          matrix->run.source);
+}

@@ -1,0 +1,52 @@
+/* Gathers the runs that the readers find into one result. */
+#pragma once
+
+#include "format/import/grid.h"
+#include "model/result.h"
+
+/* One run of a tool. Its endpoints are in the log's order; a node that the log does not name is
+ * empty. Its matrix is never finished. A failed cell is in `values`, as minus its status. */
+typedef struct {
+    Matrix matrix;
+    bool whole_nodes; /* an endpoint stands for its node, not for a GPU */
+    char driver_version[LABEL_SIZE];
+    char cuda_version[LABEL_SIZE];
+} Run;
+
+typedef struct {
+    Result *result;
+    void *endpoints; /* a search tree, by node and index */
+    const char *tool;
+    const char *path;
+    char node[NAME_SIZE]; /* for runs that name none */
+    bool node_is_certain; /* the user or a label gave it, not the file's name */
+    Matrix seen;          /* only metrics: those that the last unnamed node has */
+    int unnamed_nodes;
+    size_t skipped_files;
+} Harvest;
+
+/* Adds a GPU to a run. `index` is as the tool counted. */
+Endpoint *run_add_gpu(Run *run, const char *node, int index, const char *model, Error *error);
+void run_set_pci(Endpoint *gpu, unsigned domain, unsigned bus, unsigned device);
+/* Gives a run whose log lists no devices as many as a table has columns. */
+int run_assume_gpus(Run *run, size_t count, Error *error);
+/* Adds the cells off the diagonal or, for a metric of single GPUs, the table's one row or its
+ * diagonal. */
+int run_add_table(Run *run, const MetricInfo *info, const Grid *table, bool transpose, double scale,
+                  Error *error);
+/* Empties the run. */
+void run_free(Run *run);
+
+/* Begins the lines of one label of a log. */
+void harvest_begin(Harvest *harvest, const char *node, bool node_is_certain, const char *label);
+/* Adds a run, if it has any figure, and empties it. */
+int harvest_add(Harvest *harvest, Run *run, Error *error);
+/* Records that something was left out, and makes the result incomplete. */
+int harvest_flaw(Harvest *harvest, unsigned line, Error *error, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+/* Adds a notice unless the result has one of that code. */
+int harvest_notice(Harvest *harvest, const char *code, Error *error, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+/* Sorts the endpoints, settles repeated figures and fills in the inventories. */
+int harvest_finish(Harvest *harvest, Error *error);
+void harvest_free(Harvest *harvest);

@@ -1,0 +1,125 @@
+#include "format/import/import.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/import/formats.h"
+#include "format/import/sources.h"
+
+enum { SKIPPED_FILES_NAMED = 20 };
+
+/* Those whose runs span tasks come first, while the lines are still in the order of printing. */
+static const LogFormat *const formats[] = {&nccl_tests_format, &p2p_sample_format,
+                                           &nvbandwidth_text_format, &nvbandwidth_json_format};
+
+static bool is_any_signature(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->is_signature(text))
+            return true;
+    return false;
+}
+
+static bool has_signature(const Log *log, Signature is_signature)
+{
+    for (size_t i = 0; i < log->count; i++)
+        if (is_signature(log->lines[i].text))
+            return true;
+    return false;
+}
+
+/* One batch log may hold the output of several tools. */
+static int read_formats(Harvest *harvest, Log *log, const char *node, bool certain, Error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const LogFormat *format = formats[i];
+        if (!has_signature(log, format->is_signature))
+            continue;
+        if (!format->parallel)
+            log_sort_by_label(log);
+        harvest->tool = format->tool;
+        for (size_t first = 0; first < log->count;) {
+            Log stream = format->parallel ? *log : log_stream(log, first);
+            first += stream.count;
+            harvest_begin(harvest, node, certain, stream.lines[0].label);
+            if (has_signature(&stream, format->is_signature) &&
+                format->read(&stream, harvest, error) < 0)
+                return -1;
+        }
+    }
+    return 0;
+}
+
+static const char *why_unknown(const char *text, size_t length)
+{
+    if (length == 0)
+        return "it is empty";
+    if (memchr(text, '\0', length))
+        return "it is not plain text; unpack it, or convert it to UTF-8";
+    return "it has no results of p2pBandwidthLatencyTest, nvbandwidth or nccl-tests";
+}
+
+static int read_text(Harvest *harvest, const Source *source, const char *node, char *text,
+                     size_t length, Error *error)
+{
+    const char *why = why_unknown(text, length);
+    harvest->path = source->path;
+    Log log;
+    int status = log_split(text, length, is_any_signature, &log, error);
+    if (status == 0 && has_signature(&log, is_any_signature)) {
+        status = read_formats(harvest, &log, node ? node : source->node, node, error);
+    } else if (status == 0 && source->named) {
+        status = error_set(error, "%s", why);
+    } else if (status == 0) {
+        char notice[CPU_LIST_SIZE];
+        text_format(notice, sizeof notice, "%s is skipped: %s", source->path, why);
+        status = harvest->skipped_files++ < SKIPPED_FILES_NAMED
+                     ? matrix_add_notice(&harvest->result->matrix, "skipped-file", notice, error)
+                     : harvest_notice(harvest, "skipped-files", error, "more files are skipped");
+    }
+    free(log.lines);
+    return status < 0 ? error_prefix(error, "%s", source->path) : 0;
+}
+
+static int conclude(Harvest *harvest, int status, Error *error)
+{
+    if (status == 0)
+        status = harvest_finish(harvest, error);
+    harvest_free(harvest);
+    if (status < 0)
+        result_free(harvest->result);
+    return status;
+}
+
+int import_text(const char *name, char *text, size_t length, Result *result, Error *error)
+{
+    *result = (Result){0};
+    Harvest harvest = {.result = result};
+    Source source = {.path = (char *)name, .named = true};
+    TEXT_COPY(source.node, name);
+    return conclude(&harvest, read_text(&harvest, &source, NULL, text, length, error), error);
+}
+
+int import_files(char *const *paths, size_t count, const char *node, Result *result, Error *error)
+{
+    *result = (Result){0};
+    if (node && (!*node || strlen(node) >= NAME_SIZE))
+        return error_set(error, "a node's name must have from 1 to %d bytes", NAME_SIZE - 1);
+    Harvest harvest = {.result = result};
+    Sources sources = {0};
+    int status = sources_find(paths, count, &sources, error);
+    for (size_t i = 0; status == 0 && i < sources.count; i++) {
+        char *text = NULL;
+        size_t length;
+        status = file_read(sources.items[i].path, IMPORT_SIZE_LIMIT, &text, &length, error);
+        if (status == 0)
+            status = read_text(&harvest, &sources.items[i], node, text, length, error);
+        free(text);
+    }
+    status = conclude(&harvest, status, error);
+    sources_free(&sources);
+    return status;
+}

@@ -1,0 +1,173 @@
+#include "format/import/log.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+
+const char *log_after(const char *text, const char *start)
+{
+    size_t length = strlen(start);
+    return strncasecmp(text, start, length) == 0 ? text + length : NULL;
+}
+
+bool log_label_is_task(const char *label)
+{
+    return label[strspn(label, DIGITS)] == '\0';
+}
+
+/* Leaves one space between words and drops colour codes. `end` is overwritten at the latest. */
+static void tidy(char *line, const char *end)
+{
+    char *out = line;
+    bool gap = false;
+    for (const char *in = line; in < end; in++) {
+        unsigned char byte = (unsigned char)*in;
+        bool no_break_space = byte == 0xC2 && in + 1 < end && in[1] == '\xA0';
+        if (byte == '\033' && in + 1 < end && in[1] == '[') {
+            in += 2 + strspn(in + 2, DIGITS ";?");
+        } else if (byte <= ' ' || no_break_space) {
+            in += no_break_space;
+            gap = out > line;
+        } else {
+            if (gap)
+                *out++ = ' ';
+            *out++ = (char)(byte < 0x7F ? byte : '?');
+            gap = false;
+        }
+    }
+    *out = '\0';
+}
+
+static bool is_time_of_day(const char *text)
+{
+    return strspn(text, DIGITS) == 2 && text[2] == ':' && strspn(text + 3, DIGITS) == 2 &&
+           text[5] == ':' && strspn(text + 6, DIGITS) == 2;
+}
+
+/* Skips a date in any spelling that leads up to HH:MM:SS. A PCI address is no time of day: its
+ * first field is longer. */
+static char *skip_timestamp(char *text)
+{
+    enum { LONGEST_DATE = 20 };
+    for (size_t at = 0; at <= LONGEST_DATE && text[at]; at++) {
+        if ((at > 0 && isxdigit((unsigned char)text[at - 1])) || !is_time_of_day(text + at))
+            continue;
+        char *end = text + at + strcspn(text + at, *text == '[' ? "]" : " ");
+        end += strspn(end, "]:");
+        end += strspn(end, " ");
+        return (*end == '|' || *end == '-') && end[1] == ' ' ? end + 2 : end;
+    }
+    return text;
+}
+
+/* The length of the "WORD" in a line that begins "WORD: ", else 0. */
+static size_t label_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("._-", text[length])))
+        length++;
+    return text[length] == ':' && (text[length + 1] == ' ' || !text[length + 1]) ? length : 0;
+}
+
+static char *take_label(Line *line, char *label, size_t length, char *rest)
+{
+    rest += strspn(rest, " ");
+    label[length] = '\0';
+    line->label = label;
+    return rest;
+}
+
+/* srun --label prints "3: ", and mpirun --tag-output "[1,3]<stdout>:". */
+static char *skip_task_label(Line *line, char *text)
+{
+    size_t digits = strspn(text, DIGITS);
+    if (digits > 0 && label_length(text) == digits)
+        return take_label(line, text, digits, text + digits + 1);
+    int rank = 0;
+    int rank_end = 0;
+    int end = 0;
+    if (*text == '[' &&
+        sscanf(text, "[%*[0-9],%n%*[0-9]%n]<std%*3[a-z]>:%n", &rank, &rank_end, &end) == 0 &&
+        end > 0)
+        return take_label(line, text + rank, (size_t)(rank_end - rank), text + end);
+    return text;
+}
+
+/* The tools' own lines may begin "WORD: " too, so hosts count as labels only in a log where one
+ * stands before a signature. */
+static void take_host_labels(Log *log, Signature is_signature)
+{
+    bool labelled = false;
+    for (size_t i = 0; !labelled && i < log->count; i++) {
+        const char *text = log->lines[i].text;
+        size_t length = label_length(text);
+        labelled = length > 0 && text[length + 1] && is_signature(text + length + 2);
+    }
+    if (!labelled)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < log->count; i++) {
+        Line line = log->lines[i];
+        char *text = (char *)line.text;
+        size_t length = label_length(text);
+        if (length > 0)
+            line.text = take_label(&line, text, length, text + length + 1);
+        if (*line.text)
+            log->lines[kept++] = line;
+    }
+    log->count = kept;
+}
+
+int log_split(char *text, size_t length, Signature is_signature, Log *log, Error *error)
+{
+    *log = (Log){0};
+    const char *last = text + length;
+    unsigned number = 1;
+    for (char *start = text, *end; start < last; start = end + 1) {
+        for (end = start; end < last && *end != '\n' && *end != '\r';)
+            end++;
+        Line line = {.label = "", .number = number};
+        line.unterminated = end == last && !isspace((unsigned char)end[-1]);
+        number += end < last && !(end[0] == '\r' && end[1] == '\n');
+        tidy(start, end);
+        line.text = skip_timestamp(skip_task_label(&line, start));
+        if (!*line.label)
+            line.text = skip_task_label(&line, (char *)line.text);
+        if (!*line.text)
+            continue;
+        Line *slot = APPEND(log->lines, log->count, error);
+        if (!slot)
+            return -1;
+        *slot = line;
+    }
+    take_host_labels(log, is_signature);
+    return 0;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    const Line *x = a;
+    const Line *y = b;
+    int order = text_compare_natural(x->label, y->label);
+    return order ? order : (x->number > y->number) - (x->number < y->number);
+}
+
+void log_sort_by_label(Log *log)
+{
+    if (log->count > 0)
+        qsort(log->lines, log->count, sizeof *log->lines, compare_lines);
+}
+
+Log log_stream(const Log *log, size_t first)
+{
+    size_t end = first + 1;
+    while (end < log->count && strcmp(log->lines[end].label, log->lines[first].label) == 0)
+        end++;
+    return (Log){log->lines + first, end - first};
+}

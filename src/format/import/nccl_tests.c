@@ -1,0 +1,231 @@
+/* Runs of nccl-tests on two nodes. A figure belongs to the pair of nodes: which GPUs a job gets
+ * varies from run to run. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/import/formats.h"
+
+typedef struct {
+    char node[NAME_SIZE];
+    char model[LABEL_SIZE];
+    char slots[CPU_LIST_SIZE]; /* the PCI addresses of its ranks */
+    int ranks;
+} Side;
+
+typedef struct {
+    unsigned line; /* where it began; 0 before any run */
+    char collective[LABEL_SIZE];
+    char sizes[LABEL_SIZE];
+    Side sides[2];
+    int side_count; /* 3 stands for any more than two */
+    bool connected; /* it got as far as its table, or the log ends within a line */
+    CellStatus status;
+    double average; /* 0 until it is read */
+} Test;
+
+static const char *uncommented(const char *text)
+{
+    return text + strspn(text, "# ");
+}
+
+static bool is_rank(const char *text)
+{
+    return log_after(uncommented(text), "Rank ") && strstr(text, " on ") &&
+           strstr(text, " device ");
+}
+
+static bool is_signature(const char *text)
+{
+    return is_rank(text) || log_after(uncommented(text), "Avg bus bandwidth") ||
+           log_after(uncommented(text), "nThread ");
+}
+
+static void read_rank(Test *test, const char *text)
+{
+    char node[NAME_SIZE];
+    char slot[PCI_SIZE];
+    char model[LABEL_SIZE];
+    if (sscanf(strstr(text, " on "), " on %255s device %*5d [%19[^]]] %95[^\n]", node, slot,
+               model) != 3)
+        return;
+    int at = 0;
+    while (at < test->side_count && at < 2 && strcmp(test->sides[at].node, node) != 0)
+        at++;
+    if (at == test->side_count)
+        test->side_count++;
+    if (at == 2)
+        return;
+    Side *side = &test->sides[at];
+    if (side->ranks++ == 0) {
+        TEXT_COPY(side->node, node);
+        TEXT_COPY(side->model, model);
+    }
+    text_append(side->slots, sizeof side->slots, "%s ", slot);
+}
+
+/* It is printed with six digits, less any zeros at the end: fewer at the very end of the file may
+ * be a number that was cut. */
+static void read_average(Test *test, const Line *line)
+{
+    const char *colon = strchr(line->text, ':');
+    if (!colon)
+        return;
+    char *end;
+    double value = strtod(colon + 1, &end);
+    bool cut = !*end && line->unterminated && end - colon < (long)strlen(": 12.3456");
+    if (!cut && (!*end || *end == ' ') && value > 0 && isfinite(value))
+        test->average = value;
+}
+
+static void read_detail(Test *test, const Line *line)
+{
+    const char *text = uncommented(line->text);
+    const char *sizes = strstr(text, "minBytes ");
+    char first[24];
+    char last[24];
+    char step[24];
+    test->connected |= strstr(text, "busbw") || line->unterminated;
+    if (is_rank(text))
+        read_rank(test, text);
+    else if (sizes &&
+             sscanf(sizes, "minBytes %23s maxBytes %23s step: %23s", first, last, step) == 3)
+        text_format(test->sizes, sizeof test->sizes, "%s to %s bytes, step %s", first, last, step);
+    else if (log_after(text, "Avg bus bandwidth"))
+        read_average(test, line);
+    else if (log_after(text, "Out of bounds values") && strstr(text, "FAILED"))
+        test->status = CELL_CORRUPT;
+    else if (test->status != CELL_OK || test->average > 0)
+        return;
+    else if (strstr(text, ": Test ") && strstr(text, "failure"))
+        test->status = CELL_ERROR;
+    else if (strstr(text, "Test timeout") || strstr(text, "DUE TO TIME LIMIT"))
+        test->status = CELL_TIMEOUT;
+}
+
+/* Older versions do not print the collective's name: then the command line in the log, or the
+ * file's name, has to. */
+static void find_collective(const char *text, const char *suffix, char collective[LABEL_SIZE])
+{
+    static const char *const names[] = {"sendrecv",       "alltoall",  "all_reduce", "all_gather",
+                                        "reduce_scatter", "broadcast", "hypercube",  "scatter",
+                                        "gather",         "reduce"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *found = strcasestr(text, names[i]);
+        if (found && log_after(found + strlen(names[i]), suffix)) {
+            text_format(collective, LABEL_SIZE, "%s", names[i]);
+            return;
+        }
+    }
+}
+
+/* The average is over all sizes, so runs with other sizes would look slow or fast. */
+static int record_sizes(Matrix *matrix, const char *metric, const Test *test, Error *error)
+{
+    char method[CPU_LIST_SIZE];
+    text_format(method, sizeof method, "the average over %s", test->sizes);
+    const char *earlier = matrix_method(matrix, metric);
+    if (!*test->sizes || strcmp(earlier, method) == 0)
+        return 0;
+    if (!*earlier)
+        return matrix_set_method(matrix, metric, method, error);
+    return error_set(error, "line %u: %s is %s here but %s in an earlier run; import them apart",
+                     test->line, metric, method, earlier);
+}
+
+/* GPUs in the same slots of two nodes use the same rails. */
+static int fill_run(Run *run, const Test *test, const MetricInfo *info, Error *error)
+{
+    const Side *sides = test->sides;
+    bool same_slots = strcmp(sides[0].slots, sides[1].slots) == 0;
+    PairClass class = {same_slots ? PATH_SAME_RAIL : PATH_CROSS_RAIL, TRANSPORT_NCCL, UNKNOWN};
+    double value = test->status == CELL_OK ? test->average : -(double)test->status;
+    Metric *metric = matrix_add_metric(&run->matrix, info, error);
+    for (uint32_t side = 0; metric && side < 2; side++) {
+        /* A failed run may be cut in a model's name. */
+        const char *model = test->average > 0 ? sides[side].model : "";
+        if (!run_add_gpu(run, sides[side].node, 0, model, error) ||
+            cells_add(&metric->values, side, 1 - side, value, error) < 0 ||
+            (sides[0].ranks == 1 &&
+             matrix_set_class(&run->matrix, side, 1 - side, class, error) < 0))
+            return -1;
+    }
+    return metric ? 0 : -1;
+}
+
+static int add_test(Harvest *harvest, const Test *test, Error *error)
+{
+    char name[2 * LABEL_SIZE];
+    text_format(name, sizeof name, "nccl_%s_%dgpu", test->collective, test->sides[0].ranks);
+    MetricInfo info = {name, "GB/s", SHAPE_PAIR, strcmp(test->collective, "sendrecv") != 0};
+    if (test->average > 0 && !info.advisory &&
+        record_sizes(&harvest->result->matrix, name, test, error) < 0)
+        return -1;
+    Run run = {.whole_nodes = true};
+    int status = fill_run(&run, test, &info, error) < 0 ? -1 : harvest_add(harvest, &run, error);
+    run_free(&run);
+    return status < 0 ? -1
+                      : harvest_notice(harvest, "node-pairs", error,
+                                       "nccl-tests measures pairs of nodes: in its metrics, "
+                                       "endpoint 0 of a node stands for the whole node");
+}
+
+static int end_test(Harvest *harvest, Test *test, Error *error)
+{
+    if (!test->line)
+        return 0;
+    bool is_pair = test->side_count == 2 && test->sides[0].ranks == test->sides[1].ranks;
+    if (test->status == CELL_OK && test->average == 0 && is_pair && !test->connected) {
+        test->status = CELL_TIMEOUT;
+        if (harvest_notice(harvest, "hung-run", error,
+                           "a run that lists its ranks and never begins its table counts as a "
+                           "timeout, as in %s, line %u",
+                           harvest->path, test->line) < 0)
+            return -1;
+    }
+    if (test->status == CELL_OK && test->average == 0)
+        return harvest_flaw(harvest, test->line, error,
+                            "the run%s%s%s%s has no average: it hung, or the log is cut",
+                            is_pair ? " of " : "", is_pair ? test->sides[0].node : "",
+                            is_pair ? " and " : "", is_pair ? test->sides[1].node : "");
+    if (test->side_count == 0)
+        return harvest_flaw(harvest, test->line, error, "no 'Rank' lines tell the run's nodes");
+    if (!is_pair)
+        return harvest_notice(harvest, "not-a-pair", error,
+                              "runs that are not on two nodes with as many GPUs each are left out, "
+                              "as in %s, line %u",
+                              harvest->path, test->line);
+    if (!*test->collective)
+        return harvest_flaw(harvest, test->line, error,
+                            "neither the log nor the file's name says which test ran; put its "
+                            "name, such as sendrecv, into the file's");
+    return add_test(harvest, test, error);
+}
+
+static int read_log(const Log *log, Harvest *harvest, Error *error)
+{
+    char collective[LABEL_SIZE] = "";
+    const char *slash = strrchr(harvest->path, '/');
+    find_collective(slash ? slash : harvest->path, "", collective);
+    Test test = {0};
+    for (const Line *line = log->lines; line < log->lines + log->count; line++) {
+        const char *text = uncommented(line->text);
+        bool first_rank = is_rank(text) && log_after(text, "Rank 0 ");
+        if (strstr(text, "_perf"))
+            find_collective(text, "_perf", collective);
+        if (log_after(text, "nThread ") || (first_rank && test.side_count > 0) ||
+            (!test.line && is_signature(text))) {
+            if (end_test(harvest, &test, error) < 0)
+                return -1;
+            test = (Test){.line = line->number};
+            TEXT_COPY(test.collective, collective);
+        }
+        read_detail(&test, line);
+    }
+    return end_test(harvest, &test, error);
+}
+
+const LogFormat nccl_tests_format = {"nccl-tests", is_signature, true, read_log};

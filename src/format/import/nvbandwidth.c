@@ -1,0 +1,150 @@
+#include "format/import/nvbandwidth.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+typedef struct {
+    const char *test;
+    MetricId metric;
+    bool advisory;
+} Equivalent;
+
+/* The tests that measure as a sweep does. Kernels that reach host memory differ by a quarter
+ * between the GPUs of a healthy node. */
+static const Equivalent equivalents[] = {
+    {"device_to_device_memcpy_write_ce", METRIC_BANDWIDTH, false},
+    {"device_to_device_memcpy_read_ce", METRIC_BANDWIDTH_READ, false},
+    {"device_to_device_memcpy_write_sm", METRIC_BANDWIDTH_KERNEL, false},
+    {"device_to_device_memcpy_read_sm", METRIC_BANDWIDTH_KERNEL_READ, false},
+    {"device_to_device_bidirectional_memcpy_write_ce", METRIC_BANDWIDTH_BIDIRECTIONAL, false},
+    {"device_to_device_bidirectional_memcpy_read_ce", METRIC_BANDWIDTH_READ_BIDIRECTIONAL, false},
+    {"device_to_device_bidirectional_memcpy_write_sm", METRIC_BANDWIDTH_KERNEL_BIDIRECTIONAL,
+     false},
+    {"device_to_device_bidirectional_memcpy_read_sm", METRIC_BANDWIDTH_KERNEL_READ_BIDIRECTIONAL,
+     false},
+    {"device_to_device_latency_sm", METRIC_LATENCY_CHASE, false},
+    {"host_to_device_memcpy_ce", METRIC_HOST_TO_DEVICE, false},
+    {"device_to_host_memcpy_ce", METRIC_DEVICE_TO_HOST, false},
+    {"host_to_device_memcpy_sm", METRIC_HOST_TO_DEVICE_KERNEL, true},
+    {"device_to_host_memcpy_sm", METRIC_DEVICE_TO_HOST_KERNEL, true},
+    {"host_device_latency_sm", METRIC_HOST_LATENCY_CHASE, true},
+    {"device_local_copy", METRIC_LOCAL_COPY, false},
+    {"all_to_host_memcpy_ce", METRIC_ALL_TO_HOST, true},
+};
+
+int nvbandwidth_add_gpu(Run *run, const char *node, int index, const char *description,
+                        Error *error)
+{
+    char model[LABEL_SIZE];
+    TEXT_COPY(model, description);
+    unsigned domain = 0;
+    unsigned bus = 0;
+    unsigned device = 0;
+    char *address = strchr(model, '(');
+    while (address && sscanf(address, "(%8x:%2x:%2x", &domain, &bus, &device) != 3)
+        address = strchr(address + 1, '(');
+    if (address)
+        *address = '\0';
+    Endpoint *gpu = run_add_gpu(run, node, index, model, error);
+    if (gpu && address)
+        run_set_pci(gpu, domain, bus, device);
+    return gpu ? 0 : -1;
+}
+
+void nvbandwidth_set_cuda_version(Run *run, const char *text)
+{
+    const char *bracket = strchr(text, '(');
+    long number = strtol(bracket ? bracket + 1 : text, NULL, 10);
+    if (number >= 1000)
+        text_format(run->cuda_version, sizeof run->cuda_version, "%ld.%ld", number / 1000,
+                    number % 1000 / 10);
+}
+
+bool nvbandwidth_is_multinode(const char *test)
+{
+    return log_after(test, "multinode_");
+}
+
+bool nvbandwidth_is_imported(const char *test)
+{
+    return !strstr(test, "bisect") && !strstr(test, "all_to_all");
+}
+
+bool nvbandwidth_is_pairwise(const char *test)
+{
+    return strstr(test, "device_to_device") && !strstr(test, "all_") && !strstr(test, "_all");
+}
+
+size_t nvbandwidth_width(const Run *run, const char *test)
+{
+    const Endpoint *gpus = run->matrix.endpoints;
+    if (nvbandwidth_is_multinode(test))
+        return run->matrix.endpoint_count;
+    size_t width = 0;
+    while (width < run->matrix.endpoint_count && strcmp(gpus[width].node, gpus[0].node) == 0)
+        width++;
+    return width;
+}
+
+/* Before version 0.6 a bidirectional copy-engine test printed one direction, not the total. */
+static const Equivalent *find_equivalent(const char *test, const char *description)
+{
+    if (strstr(test, "bidirectional") && strstr(test, "_ce") && !strcasestr(description, "Total"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(equivalents); i++)
+        if (strcmp(equivalents[i].test, test) == 0)
+            return &equivalents[i];
+    return NULL;
+}
+
+/* It measures only pairs with peer access, and between nodes only over NVLink. */
+static int add_classes(Run *run, const Grid *table, Error *error)
+{
+    const Endpoint *gpus = run->matrix.endpoints;
+    for (size_t i = 0; i < table->cells.count; i++) {
+        const Cell *cell = &table->cells.items[i];
+        bool local = strcmp(gpus[cell->from].node, gpus[cell->to].node) == 0;
+        PairClass class = {local ? PATH_UNKNOWN : PATH_NVLINK_CLIQUE, TRANSPORT_PEER, UNKNOWN};
+        if (cell->from != cell->to &&
+            matrix_set_class(&run->matrix, cell->from, cell->to, class, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int nvbandwidth_add_table(Run *run, const char *test, const char *description, const Grid *table,
+                          Error *error)
+{
+    bool pairwise = table->rows > 1 || nvbandwidth_is_pairwise(test);
+    bool is_time = strstr(test, "latency");
+    const char *local_test = nvbandwidth_is_multinode(test) ? log_after(test, "multinode_") : test;
+    char name[2 * LABEL_SIZE];
+    text_format(name, sizeof name, "nvbandwidth_%s", local_test);
+    MetricInfo info = {name, is_time ? "us" : "GB/s", pairwise ? SHAPE_PAIR : SHAPE_ENDPOINT, true};
+    const Equivalent *equivalent = find_equivalent(local_test, description);
+    if (equivalent) {
+        info = metric_catalogue[equivalent->metric];
+        info.advisory = equivalent->advisory;
+    }
+    if (pairwise != (info.shape == SHAPE_PAIR))
+        return error_set(error, "%s has %zu rows, not one", test, table->rows);
+    if (run_assume_gpus(run, table->columns, error) < 0 ||
+        (pairwise && add_classes(run, table, error) < 0))
+        return -1;
+    /* The row's GPU drives each test, whichever way the printed arrow points. So the data of a
+     * read, and of a pointer chase, comes from the column. */
+    bool transpose = is_time || strstr(test, "_read");
+    return run_add_table(run, &info, table, transpose, is_time ? 1e-3 : 1, error);
+}
+
+int nvbandwidth_note_waived(Harvest *harvest, Error *error)
+{
+    return harvest_notice(harvest, "waived", error,
+                          "nvbandwidth waived tests in %s, as it does where no two GPUs have peer "
+                          "access",
+                          harvest->path);
+}

@@ -1,0 +1,199 @@
+/* nvbandwidth's plain output, of one node or several. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "format/import/formats.h"
+#include "format/import/nvbandwidth.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
+typedef struct {
+    const Log *log;
+    Harvest *harvest;
+    Run run;
+    char host[NAME_SIZE];
+    char test[LABEL_SIZE];
+    const Line *pending; /* the "Running" line of a test whose table is still to come */
+} Reader;
+
+/* The test in "Running NAME." or "SUM NAME 1.0". Other programs print "Running" too. */
+static bool take_test(const char *text, const char *start, char test[LABEL_SIZE])
+{
+    const char *name = log_after(text, start);
+    int length = name ? (int)strspn(name, NAME_CHARACTERS) : 0;
+    char found[LABEL_SIZE];
+    if (length == 0 || !text_format(found, sizeof found, "%.*s", length, name) ||
+        (!strstr(found, "_to_") && !strstr(found, "device_") && !log_after(found, "multinode_")))
+        return false;
+    return text_format(test, LABEL_SIZE, "%s", found);
+}
+
+static bool is_description(const char *text)
+{
+    bool known = log_after(text, "memcpy ") || log_after(text, "multicast ") ||
+                 log_after(text, "memory latency") || log_after(text, "Device to Device Latency");
+    return known || (strstr(text, "GPU(column)") && !strchr(text, ':'));
+}
+
+static bool is_signature(const char *text)
+{
+    return log_after(text, "nvbandwidth Version") ||
+           (is_description(text) && strstr(text, "GPU(column)"));
+}
+
+static bool ends_table(const char *text)
+{
+    char test[LABEL_SIZE];
+    return is_signature(text) || log_after(text, "SUM ") || take_test(text, "Running ", test);
+}
+
+/* nvbandwidth stops at its first error, so what follows the test's name is the cause. */
+static int end_test(Reader *reader, const Line *end, Error *error)
+{
+    const Line *line = reader->pending;
+    reader->pending = NULL;
+    if (!line)
+        return 0;
+    bool explained = line + 1 < end && !is_description(line[1].text);
+    return harvest_flaw(reader->harvest, line->number, error, "%s has no result: %.200s",
+                        reader->test, explained ? line[1].text : "it is cut");
+}
+
+static int end_run(Reader *reader, const Line *end, Error *error)
+{
+    if (end_test(reader, end, error) < 0)
+        return -1;
+    *reader->host = *reader->test = '\0';
+    return harvest_add(reader->harvest, &reader->run, error);
+}
+
+/* "Device 0: MODEL (PCI)", or of several nodes "Process 5 (HOST): device 1: MODEL (PCI)". */
+static int read_device(Reader *reader, const Line *line, Error *error)
+{
+    char host[NAME_SIZE];
+    int rank = 0;
+    int index = 0;
+    int end = 0;
+    if (sscanf(line->text, "Device %5d: %n", &index, &end) == 1 && end > 0) {
+        rank = index;
+        TEXT_COPY(host, reader->host);
+    } else if (sscanf(line->text, "Process %5d (%255[^)]): device %5d: %n", &rank, host, &index,
+                      &end) != 3 ||
+               end == 0) {
+        return 0;
+    }
+    /* The batch script may have listed devices too, in the same words. */
+    if (rank == 0 && reader->run.matrix.metric_count == 0)
+        matrix_free(&reader->run.matrix);
+    else if (rank == 0 && end_run(reader, line, error) < 0)
+        return -1;
+    if ((size_t)rank != reader->run.matrix.endpoint_count)
+        return error_set(error,
+                         "line %u: device %d is out of order; is a line missing, or do "
+                         "several runs print at once without labels?",
+                         line->number, rank);
+    return nvbandwidth_add_gpu(&reader->run, host, index, line->text + end, error);
+}
+
+/* A table pasted without its "Running" line is named by the SUM line under it. */
+static bool name_by_sum(Reader *reader, size_t at)
+{
+    const Log *log = reader->log;
+    while (++at < log->count && !ends_table(log->lines[at].text))
+        continue;
+    if (at == log->count || !take_test(log->lines[at].text, "SUM ", reader->test))
+        return false;
+    char *suffix = strstr(reader->test, "_total");
+    if (suffix)
+        *suffix = '\0';
+    return true;
+}
+
+static bool is_half_of_total(const char *description)
+{
+    return strstr(description, "Read1") || strstr(description, "Read2") ||
+           strstr(description, "Write1") || strstr(description, "Write2");
+}
+
+static int read_table(Reader *reader, size_t *at, Error *error)
+{
+    const Line *line = &reader->log->lines[*at];
+    const char *test = reader->test;
+    if (is_half_of_total(line->text))
+        return 0;
+    if (!reader->pending && !name_by_sum(reader, *at))
+        return nvbandwidth_is_imported(test)
+                   ? harvest_flaw(reader->harvest, line->number, error,
+                                  "a table is left out: no 'Running' or 'SUM' line names its test")
+                   : 0;
+    reader->pending = NULL;
+    if (!nvbandwidth_is_imported(test))
+        return 0;
+    if (nvbandwidth_is_multinode(test) && reader->run.matrix.endpoint_count == 0)
+        return harvest_flaw(reader->harvest, line->number, error,
+                            "%s is left out: no 'Process' lines tell its nodes", test);
+    GridForm form = {nvbandwidth_width(&reader->run, test), nvbandwidth_is_pairwise(test), false,
+                     ends_table};
+    Grid table;
+    Error flaw;
+    if (grid_read(reader->log, at, &form, &table, &flaw) < 0)
+        return harvest_flaw(reader->harvest, line->number, error, "%s is left out: %s", test,
+                            flaw.text);
+    int status = nvbandwidth_add_table(&reader->run, test, line->text, &table, error);
+    cells_free(&table.cells);
+    return status;
+}
+
+/* Since version 0.8 the host's name stands alone between the driver's version and the devices. */
+static void read_driver(Reader *reader, size_t at, const char *version)
+{
+    const Line *lines = reader->log->lines;
+    TEXT_COPY(reader->run.driver_version, version);
+    if (at + 2 < reader->log->count && !strchr(lines[at + 1].text, ' ') &&
+        log_after(lines[at + 2].text, "Device 0:"))
+        TEXT_COPY(reader->host, lines[at + 1].text);
+}
+
+static int read_line(Reader *reader, size_t *at, Error *error)
+{
+    const Line *line = &reader->log->lines[*at];
+    const char *rest;
+    char test[LABEL_SIZE];
+    if (log_after(line->text, "nvbandwidth Version"))
+        return end_run(reader, line, error);
+    if (is_description(line->text))
+        return read_table(reader, at, error);
+    if (log_after(line->text, "Waived:") || log_after(line->text, "Waiving "))
+        return nvbandwidth_note_waived(reader->harvest, error);
+    if (log_after(line->text, "Device ") || log_after(line->text, "Process "))
+        return read_device(reader, line, error);
+    if (take_test(line->text, "Running ", test)) {
+        if (end_test(reader, line, error) < 0)
+            return -1;
+        TEXT_COPY(reader->test, test);
+        reader->pending = nvbandwidth_is_imported(test) ? line : NULL;
+    } else if ((rest = log_after(line->text, "Driver Version: "))) {
+        read_driver(reader, *at, rest);
+    } else if ((rest = log_after(line->text, "CUDA Runtime Version: "))) {
+        nvbandwidth_set_cuda_version(&reader->run, rest);
+    }
+    return 0;
+}
+
+static int read_log(const Log *log, Harvest *harvest, Error *error)
+{
+    Reader reader = {.log = log, .harvest = harvest};
+    const Line *end = log->lines + log->count;
+    int status = 0;
+    for (size_t at = 0; status == 0 && at < log->count; at++)
+        status = read_line(&reader, &at, error);
+    if (status == 0 && !*reader.test && *reader.run.driver_version)
+        status = harvest_flaw(harvest, end[-1].number, error, "the run has no test's result");
+    if (status == 0)
+        status = end_run(&reader, end, error);
+    run_free(&reader.run);
+    return status;
+}
+
+const LogFormat nvbandwidth_text_format = {"nvbandwidth", is_signature, false, read_log};

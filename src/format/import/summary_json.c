@@ -1,0 +1,26 @@
+#include "format/import/import.h"
+#include "format/json.h"
+
+int import_json_write(FILE *stream, const char *folder, const Matrix *matrix, Error *error)
+{
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < matrix->node_count; i++)
+        nodes = json_appended(nodes, json_string(matrix->nodes[i].name));
+    json_t *metrics = json_array();
+    for (size_t i = 0; i < matrix->metric_count; i++) {
+        const Metric *metric = matrix->metrics[i];
+        metrics = json_appended(metrics,
+                                json_pack("{s:s, s:s, s:I, s:I}", "name", metric->name, "unit",
+                                          metric->unit, "cells", (json_int_t)metric->values.count,
+                                          "failures", (json_int_t)metric->failures.count));
+    }
+    json_t *notices = json_array();
+    for (size_t i = 0; i < matrix->notice_count; i++)
+        notices = json_appended(notices, json_pack("{s:s, s:s}", "code", matrix->notices[i].code,
+                                                   "text", matrix->notices[i].text));
+    json_t *body = json_pack("{s:s, s:s, s:b, s:o, s:I, s:o, s:o}", "folder", folder, "source",
+                             matrix->run.source, "complete", !matrix->incomplete, "nodes", nodes,
+                             "endpoint_count", (json_int_t)matrix->endpoint_count, "metrics",
+                             metrics, "notices", notices);
+    return json_write_document(stream, "toposweep-import", 1, body, error);
+}
