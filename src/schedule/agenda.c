@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "schedule/squeeze.h"
 
 enum {
     AGENDA_LIMIT = CELL_LIMIT / 2,
@@ -215,5 +216,7 @@ int agenda_pack_tightly(Agenda *agenda, const Sharing *sharing, Error *error)
         idle = shorter < span ? 0 : idle + 1;
         span = shorter;
     }
-    return 0;
+    if (squeeze_rounds(agenda, sharing, bound, error) < 0)
+        return -1;
+    return agenda_sort(agenda, error);
 }
