@@ -16,6 +16,7 @@ static const Command commands[] = {
     /* Measuring */
 
     /* Reading a result */
+    {"show", command_show, "matrices and a summary in the terminal"},
 
     /* Other tools */
     {"import", command_import, "make a result from other tools' logs"},
