@@ -46,8 +46,15 @@ layer_sources(foundation_sources base model)
 add_library(toposweep_foundation STATIC ${foundation_sources})
 target_link_libraries(toposweep_foundation PUBLIC toposweep_flags)
 
+set(page_folder ${PROJECT_SOURCE_DIR}/src/present/report)
+file(GLOB page_parts CONFIGURE_DEPENDS ${page_folder}/*.html ${page_folder}/*.css ${page_folder}/*.js)
+add_custom_command(OUTPUT report_page.c
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${page_folder} -DOUTPUT=report_page.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
+    DEPENDS ${page_parts} cmake/EmbedPage.cmake VERBATIM)
+
 layer_sources(core_sources device schedule analysis node link format probe present sweep)
-add_library(toposweep_core STATIC ${core_sources})
+add_library(toposweep_core STATIC ${core_sources} report_page.c)
 target_link_libraries(toposweep_core PUBLIC toposweep_foundation MPI::MPI_C hwloc jansson)
 
 layer_sources(cli_sources cli)

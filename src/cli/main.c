@@ -17,6 +17,7 @@ static const Command commands[] = {
 
     /* Reading a result */
     {"show", command_show, "matrices and a summary in the terminal"},
+    {"report", command_report, "one self-contained HTML page"},
 
     /* Other tools */
     {"import", command_import, "make a result from other tools' logs"},

@@ -1,0 +1,10 @@
+/* A result as one HTML page that needs no network: the verdict, a heat map and the nodes. */
+#pragma once
+
+#include "model/result.h"
+
+/* Replaces `path` atomically. Metrics beyond the core are left out, and named on the page, once it
+ * would pass 10 MB. */
+int report_save(const char *path, const Result *result, Error *error);
+/* The same with every metric, at any size. */
+int report_save_in_full(const char *path, const Result *result, Error *error);
