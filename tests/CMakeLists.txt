@@ -13,6 +13,7 @@ foreach(source ${unit_sources})
     target_link_libraries(${name} PRIVATE toposweep_support toposweep_gpu)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+target_sources(test_options PRIVATE ../src/cli/options.c ../src/cli/command.c)
 
 # One program for each tools/*.c: helpers of the tests and the benchmarks.
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)

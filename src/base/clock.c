@@ -12,6 +12,8 @@ double clock_now(void)
 
 void clock_sleep(double seconds)
 {
+    if (!(seconds > 0))
+        return;
     struct timespec span = {(time_t)seconds, (long)(1e9 * (seconds - floor(seconds)))};
     nanosleep(&span, NULL);
 }

@@ -11,7 +11,8 @@
 static void compose(Error *error, const char *cause, const char *format, va_list arguments)
 {
     Error composed;
-    vsnprintf(composed.text, sizeof composed.text, format, arguments);
+    size_t for_cause = cause ? strnlen(cause, sizeof composed.text / 2) + strlen(": ") : 0;
+    vsnprintf(composed.text, sizeof composed.text - for_cause, format, arguments);
     if (cause)
         text_append(composed.text, sizeof composed.text, ": %s", cause);
     *error = composed;

@@ -86,7 +86,9 @@ int file_make_folder(const char *path, Error *error)
         if (separator != '/' && separator != '\0')
             continue;
         *end = '\0';
-        if (!file_is_folder(parent) && mkdir(parent, 0777) < 0)
+        /* Another process may make it in the meantime. */
+        if (!file_is_folder(parent) && mkdir(parent, 0777) < 0 &&
+            !(errno == EEXIST && file_is_folder(parent)))
             return error_errno(error, "can't make the folder %s", parent);
         if (separator == '\0')
             return 0;
@@ -115,6 +117,9 @@ int file_claim_folder(const char *path, Error *error)
 int atomic_file_open(AtomicFile *file, const char *path, Error *error)
 {
     file->stream = NULL;
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_set(error, "can't write %s: it is not a plain file", path);
     if (!TEXT_COPY(file->path, path) ||
         !text_format(file->draft, sizeof file->draft, "%s.%ld.part", path, (long)getpid()))
         return error_set(error, "the path is too long: %s", path);

@@ -11,7 +11,9 @@ static void drop_split_character(char *text, size_t length)
     size_t start = length;
     while (start > 0 && ((unsigned char)text[start - 1] & 0xC0) == 0x80)
         start--;
-    if (start > 0 && (unsigned char)text[start - 1] >= 0xC0)
+    unsigned char lead = start > 0 ? (unsigned char)text[start - 1] : 0;
+    size_t followers = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : lead >= 0xC0;
+    if (length - start < followers)
         text[start - 1] = '\0';
 }
 

@@ -25,12 +25,6 @@ static const Command commands[] = {
     {"help", command_help, "this text"},
 };
 
-int command_fail(int status, const Error *error)
-{
-    fprintf(stderr, "toposweep: %s\n", error->text);
-    return status;
-}
-
 static void print_usage(FILE *stream)
 {
     fputs("Usage: toposweep COMMAND [OPTION...]\n\n"

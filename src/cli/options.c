@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <math.h>
@@ -34,8 +35,12 @@ static int parse_duration(const char *text, double *seconds, Error *error)
     char *end;
     double number = strtod(text, &end);
     int colons = 0;
-    for (; end != text && *end == ':' && end[1] >= '0' && end[1] <= '9' && colons < 2; colons++)
-        number = 60 * number + strtod(end + 1, &end);
+    for (; isdigit((unsigned char)*text) && *end == ':' && isdigit((unsigned char)end[1]) &&
+           colons < 2;
+         colons++) {
+        double sixtieths = strtod(end + 1, &end);
+        number = sixtieths < 60 ? 60 * number + sixtieths : NAN;
+    }
     int suffix = text_find(suffixes, colons ? 1 : COUNT_OF(suffixes), end + strspn(end, " "));
     if (end == text || suffix < 0 || !(number > 0 && number < 1e7))
         return error_set(error, "'%s' is not a time such as 90, 500ms, 5m or 1:30", text);
@@ -86,6 +91,9 @@ static int take_option(const Usage *usage, int code, char **argv, Error *error)
                        : 0;
     if (code == ':')
         return error_set(error, "%s needs a value", argv[optind - 1]);
+    for (size_t i = 0; i < usage->option_count; i++)
+        if (optopt == code_of(usage, i))
+            return error_set(error, "--%s takes no value", usage->options[i].name);
     if (optopt > 0 && optopt < FIRST_LONG_CODE)
         return error_set(error, "unknown option -%c; see 'toposweep %s --help'", optopt, argv[0]);
     return error_set(error, "unknown option %s; see 'toposweep %s --help'", argv[optind - 1],
