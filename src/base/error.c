@@ -11,9 +11,9 @@
 static void compose(Error *error, const char *cause, const char *format, va_list arguments)
 {
     Error composed;
-    size_t for_cause = cause ? strnlen(cause, sizeof composed.text / 2) + strlen(": ") : 0;
+    size_t for_cause = *cause ? strnlen(cause, sizeof composed.text / 2) + strlen(": ") : 0;
     vsnprintf(composed.text, sizeof composed.text - for_cause, format, arguments);
-    if (cause)
+    if (*cause)
         text_append(composed.text, sizeof composed.text, ": %s", cause);
     *error = composed;
 }
@@ -22,7 +22,7 @@ void error_write(Error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    compose(error, NULL, format, arguments);
+    compose(error, "", format, arguments);
     va_end(arguments);
 }
 
