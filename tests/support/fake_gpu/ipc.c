@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "peers.h"
 #include "region.h"
 #include "stream.h"
 
@@ -16,6 +15,7 @@ typedef struct {
     uint32_t host_id;
     pid_t exporter;
     int file;
+    int ledger_file;
     int owner;
 } Handle;
 
@@ -31,12 +31,9 @@ cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *pointer)
             cudaErrorInvalidValue,
             "%zu bytes are no multiple of 2 MiB: their neighbours would be exported too",
             region->bytes);
-    Handle content = {region->sharing->serial,
-                      region->bytes,
-                      machine()->host_id,
-                      getpid(),
-                      region->file,
-                      region->owner};
+    Handle content = {
+        region->sharing->serial, region->bytes, machine()->host_id, getpid(), region->file,
+        peer_ledger_file(),      region->owner};
     memset(handle, 0, sizeof *handle);
     memcpy(handle, &content, sizeof content);
     return cudaSuccess;
@@ -64,12 +61,17 @@ static Region *find_opened(const Handle *handle)
     return NULL;
 }
 
+static int open_file_of(pid_t process, int file)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", process, file);
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
 /* The exporter's file, or -1 if it has freed the block or ended. */
 static int open_exported(const Handle *handle)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", handle->exporter, handle->file);
-    int file = open(path, O_RDWR | O_CLOEXEC);
+    int file = open_file_of(handle->exporter, handle->file);
     uint64_t serial;
     if (file < 0 ||
         (pread(file, &serial, sizeof serial, 0) == sizeof serial && serial == handle->serial))
@@ -80,18 +82,27 @@ static int open_exported(const Handle *handle)
 
 static cudaError_t import(const Handle *handle, Region **region)
 {
+    int ledger_file = open_file_of(handle->exporter, handle->ledger_file);
+    if (ledger_file < 0) {
+        fail(cudaErrorInvalidResourceHandle); /* no importer can know that the exporter died */
+        return cudaErrorInvalidResourceHandle;
+    }
     int file = open_exported(handle);
     if (file < 0) {
+        close(ledger_file);
         violation(cudaErrorInvalidResourceHandle, "the exporter has freed the block");
         return cudaErrorInvalidResourceHandle;
     }
-    cudaError_t status = peer_import(current_gpu(), handle->owner);
+    Ledger *ledger;
+    cudaError_t status = peer_import(current_gpu(), handle->owner, ledger_file, &ledger);
     if (!status) {
         *region = region_add_device(REGION_IMPORTED, file, handle->bytes, handle->owner);
         (*region)->exporter = handle->exporter;
+        (*region)->exporters_ledger = ledger;
         atomic_fetch_add(&(*region)->sharing->importers, 1);
     }
     close(file);
+    close(ledger_file);
     return status;
 }
 
@@ -121,7 +132,7 @@ cudaError_t cudaIpcCloseMemHandle(void *pointer)
     if (--region->openings > 0)
         return cudaSuccess;
     atomic_fetch_sub(&region->sharing->importers, 1);
-    peer_release_import(region->context, region->owner);
+    peer_release_import(region->context, region->owner, region->exporters_ledger);
     region_remove(region);
     return cudaSuccess;
 }

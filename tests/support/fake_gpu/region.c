@@ -3,9 +3,6 @@
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
-
-#include "peers.h"
 
 enum { SHARING_BYTES = 1 << 16 }; /* a whole number of pages everywhere */
 
@@ -63,22 +60,13 @@ Region *region_add_host(RegionKind kind, void *memory, size_t bytes)
 
 int region_create_file(size_t bytes)
 {
-    int file = memfd_create("fake-gpu", MFD_CLOEXEC);
-    require(file >= 0 && ftruncate(file, (off_t)(SHARING_BYTES + bytes)) == 0, "memfd_create");
-    return file;
-}
-
-static char *map(int file, off_t offset, size_t bytes)
-{
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
-    require(memory != MAP_FAILED, "mmap");
-    return memory;
+    return shared_create(SHARING_BYTES + bytes);
 }
 
 Region *region_add_device(RegionKind kind, int file, size_t bytes, int owner)
 {
-    Region *region = region_add_host(kind, map(file, SHARING_BYTES, bytes), bytes);
-    char *whole = map(file, 0, SHARING_BYTES + bytes);
+    Region *region = region_add_host(kind, shared_map(file, SHARING_BYTES, bytes), bytes);
+    char *whole = shared_map(file, 0, SHARING_BYTES + bytes);
     region->sharing = (Sharing *)whole;
     region->view = whole + SHARING_BYTES;
     region->owner = owner;

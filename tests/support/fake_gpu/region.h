@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "runtime.h"
+#include "peers.h"
 
 typedef enum { REGION_DEVICE, REGION_IMPORTED, REGION_PINNED, REGION_REGISTERED } RegionKind;
 
@@ -24,9 +24,12 @@ typedef struct Region {
     int context; /* the GPU that was current when it was allocated or opened */
 
     Sharing *sharing;
-    int file;       /* of REGION_DEVICE */
-    pid_t exporter; /* of REGION_IMPORTED */
-    int openings;   /* of REGION_IMPORTED */
+    int file; /* of REGION_DEVICE */
+
+    /* Of REGION_IMPORTED. */
+    pid_t exporter;
+    Ledger *exporters_ledger;
+    int openings;
 } Region;
 
 Region *region_first(void);

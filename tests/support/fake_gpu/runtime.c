@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -26,6 +27,20 @@ void *allocate(size_t bytes)
 {
     void *memory = calloc(1, bytes);
     require(memory, "calloc");
+    return memory;
+}
+
+int shared_create(size_t bytes)
+{
+    int file = memfd_create("fake-gpu", MFD_CLOEXEC);
+    require(file >= 0 && ftruncate(file, (off_t)bytes) == 0, "memfd_create");
+    return file;
+}
+
+void *shared_map(int file, size_t offset, size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    require(memory != MAP_FAILED, "mmap");
     return memory;
 }
 

@@ -47,5 +47,8 @@ cudaError_t sticky_error(int gpu);
 
 /* Zeroed memory for the fake's own records; aborts without it. */
 void *allocate(size_t bytes);
+/* A file of zeros that other processes can open through /proc, and a writable view of one. */
+int shared_create(size_t bytes);
+void *shared_map(int file, size_t offset, size_t bytes);
 /* Aborts if the system refuses the fake something that it needs. */
 void require(bool granted, const char *what);

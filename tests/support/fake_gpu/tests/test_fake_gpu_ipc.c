@@ -175,6 +175,26 @@ static void only_whole_backing_blocks_are_exported(void)
     assert_int_not_equal(cudaIpcGetMemHandle(&handle, small), cudaSuccess);
 }
 
+static void open_from_nine_gpus(void)
+{
+    for (int ordinal = 1; ordinal <= 9; ordinal++) {
+        child = fork();
+        if (child == 0) {
+            void *mapped;
+            OK(cudaSetDevice(ordinal));
+            assert_int_equal(try_open(&mapped), ordinal <= 8 ? cudaSuccess : cudaErrorTooManyPeers);
+            _exit(0);
+        }
+        await_importer();
+    }
+}
+
+static void peers_are_counted_across_processes(void)
+{
+    export_to(open_from_nine_gpus);
+    await_importer();
+}
+
 enum { TRIPS = 100 };
 static uint64_t *flags;
 
@@ -213,6 +233,7 @@ int main(void)
         CASE(another_hosts_handle_is_refused, "", "another host"),
         CASE(only_a_base_pointer_is_exported, "", "not the start"),
         CASE(only_whole_backing_blocks_are_exported, "", "2 MiB"),
+        CASE(peers_are_counted_across_processes, "gpus=16 fabric=pcie", "ninth peer of GPU 0"),
         CASE(kernels_of_two_processes_take_turns, "", NULL),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
