@@ -66,6 +66,8 @@ include(Gpu)
 add_executable(toposweep)
 target_link_libraries(toposweep PRIVATE toposweep_cli toposweep_gpu)
 
+include(Install)
+
 if(TOPOSWEEP_TESTS)
     enable_testing()
     add_subdirectory(tests)
