@@ -13,7 +13,7 @@ needs_of() {
     optional)
         echo ninja-build=ninja ccache=ccache git=git slurmd=slurmd slurmctld=slurmctld \
             slurm-client=sbatch munge=munged iproute2=tc hwloc-nox=lstopo-no-graphics \
-            scotch=scotch_gmap chromium=chromium chromium-driver=chromedriver man-db=man \
+            scotch=scotch_gmap chromium=chromium chromium-driver=chromedriver curl=curl man-db=man \
             dpkg-dev=dpkg-shlibdeps file=file
         ;;
     lint) echo clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck ;;

@@ -13,10 +13,10 @@ Word figure(double value)
     double size = fabs(value);
     if (isnan(value))
         ADD(word, ".");
-    else if (size < 1 || size >= 1e9)
+    else if (size < 0.1 || size >= 1e9)
         ADD(word, "%.3g", value);
     else
-        ADD(word, "%.*f", size >= 1000 ? 0 : size >= 100 ? 1 : 2, value);
+        ADD(word, "%.*f", size >= 1000 ? 0 : size >= 100 ? 1 : size >= 1 ? 2 : 3, value);
     return word;
 }
 

@@ -1,7 +1,8 @@
 # Headless Chromium, driven through chromedriver's WebDriver port on loopback.
 
 browser_is_installed() {
-    command -v chromium >/dev/null && command -v chromedriver >/dev/null
+    command -v chromium >/dev/null && command -v chromedriver >/dev/null &&
+        command -v curl >/dev/null
 }
 
 # webdriver METHOD PATH [JSON]: prints the answer's value.

@@ -52,7 +52,12 @@ function captionOf(view, block, rows, columns) {
     : blockCaption(view, block, rows, columns))];
 }
 
-function showScale({title, stops, ticks}) {
+function showScale({title, colourAt, ticks}, blocks) {
+  const stops = Array.from({length: 41}, (_, i) => colourAt(i / 40));
+  const occurs = test => blocks.some(row => row.some(block => block.measured && test(block)));
+  byId("partly").hidden = !occurs(block => block.failed);
+  byId("recovered").hidden = !occurs(block => block.recovered);
+  byId("unjudged").hidden = !occurs(block => block.at < 0);
   byId("scale-title").textContent = title;
   byId("ramp").style.background = `linear-gradient(90deg, ${stops.map(stop => `rgb(${stop})`)})`;
   byId("ticks").replaceChildren(...ticks.map(tick => element("span", tick)));

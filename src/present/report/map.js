@@ -49,7 +49,7 @@ class HeatMap {
     const scale = view.relative ? relativeScale(view.metric) : measuredScale(view.metric, this.blocks);
     this.drawing = new Drawing(this.canvas, rows, columns);
     this.drawing.paint(view.metric, this.blocks, scale);
-    showScale(scale);
+    showScale(scale, this.blocks);
     showTotals(view);
     byId("blocks").hidden = rows.detailed && columns.detailed;
     byId("back").disabled = byId("whole").disabled = this.#earlier.length === 0;

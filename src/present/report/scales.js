@@ -3,7 +3,8 @@
 "use strict";
 
 const SEQUENTIAL = [[255, 247, 176], [190, 228, 172], [110, 196, 186], [48, 148, 192], [36, 88, 168]];
-const DIVERGING = [[166, 62, 4], [244, 158, 66], [236, 239, 242], [126, 176, 216], [33, 102, 172]];
+const DIVERGING = [[166, 62, 4], [212, 96, 16], [242, 146, 52], [248, 204, 150], [236, 239, 242],
+  [190, 214, 234], [126, 176, 216], [72, 138, 196], [33, 102, 172]];
 
 function blend(stops, fraction) {
   const place = Math.min(Math.max(fraction, 0), 1) * (stops.length - 1);
@@ -16,11 +17,16 @@ function relativeScale(metric) {
   const shares = metric.lowerIsBetter ? ["≥ 200%", "141%", "100%", "71%", "≤ 50%"]
     : ["≤ 50%", "71%", "100%", "141%", "≥ 200%"];
   const merit = meritOf(metric, true);
+  // Flat near the middle, where noise lies.
+  const colourAt = fraction => {
+    const off = 2 * fraction - 1;
+    return blend(DIVERGING, 0.5 + off * Math.min(1, 5 * Math.abs(off)) / 2 || 0);
+  };
   return {
     title: `${metric.name} as a share of the expected value`,
-    stops: DIVERGING,
+    colourAt,
     ticks: shares,
-    colour: at => blend(DIVERGING, 0.5 + Math.log2(merit(at)) / 2),
+    colour: at => colourAt(0.5 + Math.log2(merit(at)) / 2),
   };
 }
 
@@ -39,7 +45,7 @@ function measuredScale(metric, blocks) {
   const [worst, best] = (metric.lowerIsBetter ? [high, low] : [low, high]).map(stretch);
   return {
     title: `${metric.name}, ${metric.unit}${logarithmic ? " (logarithmic)" : ""}`,
-    stops: SEQUENTIAL,
+    colourAt: fraction => blend(SEQUENTIAL, fraction),
     ticks: SEQUENTIAL.map((_, i) => figure(shrink(worst + (best - worst) * i / 4), 3)),
     colour: at => blend(SEQUENTIAL, (stretch(values[at]) - worst) / (best - worst) || 0),
   };

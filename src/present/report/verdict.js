@@ -25,8 +25,8 @@ function showVerdict() {
   byId("verdict").className = tone;
   byId("headline").textContent = headline;
   byId("grounds").textContent = joined([
-    report.judged > 0 ? `${counted(report.judged, "measured cell")} judged against their like.`
-      : "No measured cell has a like to be judged against.",
+    report.judged > 0 ? `${counted(report.judged, "measurement")} compared with others on the same kind of path.`
+      : "No measurement has others on the same kind of path to be compared with.",
     failed > 0 && `${counted(failed, "cell")} failed.`,
     !report.complete && "Not every planned cell was tried.",
     notes.length > 0 && `${counted(notes.length, "note")} below.`], " ");

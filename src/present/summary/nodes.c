@@ -160,6 +160,24 @@ static void add_headings(const Overview *overview, Table *table)
     }
 }
 
+static void add_row(const Overview *overview, Table *table, const Row *row)
+{
+    const Node *node = &overview->summary->result->matrix.nodes[row->id];
+    table_cell(table, STYLE_BOLD, "%s", node->name);
+    table_cell(table, STYLE_PLAIN, "%zu", node->endpoint_count);
+    bool behind = false; /* said in words too, as a batch log has no colour */
+    for (size_t i = 0; i < overview->column_count; i++) {
+        const Column *column = &overview->columns[i];
+        double value = column->values[row->id];
+        Style style = summary_style(column->metric, value, column->usual);
+        behind |= style == STYLE_WARNING || style == STYLE_BAD;
+        table_cell(table, style, "%s", figure(value).text);
+    }
+    table_cell(table, row->failures ? STYLE_BAD : STYLE_DIM, "%s", grouped(row->failures).text);
+    table_cell(table, STYLE_WARNING, "%s", behind ? "< behind" : "");
+    table_end_row(table);
+}
+
 static int print_rows(const Overview *overview)
 {
     const Summary *summary = overview->summary;
@@ -179,19 +197,8 @@ static int print_rows(const Overview *overview)
     fputc('\n', summary->stream);
     Table table = {.alignment = "lr", .indent = 2};
     add_headings(overview, &table);
-    for (const Row *row = overview->rows; row < overview->rows + count; row++) {
-        table_cell(&table, STYLE_BOLD, "%s", matrix->nodes[row->id].name);
-        table_cell(&table, STYLE_PLAIN, "%zu", matrix->nodes[row->id].endpoint_count);
-        for (size_t i = 0; i < overview->column_count; i++) {
-            const Column *column = &overview->columns[i];
-            double value = column->values[row->id];
-            table_cell(&table, summary_style(column->metric, value, column->usual), "%s",
-                       figure(value).text);
-        }
-        table_cell(&table, row->failures ? STYLE_BAD : STYLE_DIM, "%s",
-                   grouped(row->failures).text);
-        table_end_row(&table);
-    }
+    for (size_t i = 0; i < count; i++)
+        add_row(overview, &table, &overview->rows[i]);
     return table_print(summary->stream, &table, summary->error);
 }
 

@@ -64,7 +64,9 @@ static int print_cluster(const Summary *summary)
     }
     if (summary_classes(summary) < 0 || summary_other_metrics(summary, false) < 0)
         return -1;
-    fputs("\n'toposweep show RESULT --node NAME' prints one node's matrices.\n", summary->stream);
+    fputs("\n'toposweep show RESULT --node NAME' prints one node's matrices, and\n"
+          "'toposweep check RESULT' names what is broken.\n",
+          summary->stream);
     return 0;
 }
 

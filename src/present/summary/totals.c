@@ -23,7 +23,11 @@ static int add_classes(const Summary *summary, Table *table, const Metric *metri
             continue;
         PairClass class = class_of_number(number);
         table_cell(table, STYLE_PLAIN, "%s", metric->name);
-        table_cell(table, STYLE_PLAIN, "%s (%s)", path_words(class).text, path_letters(class).text);
+        if (class.path == PATH_UNKNOWN)
+            table_cell(table, STYLE_PLAIN, "%s", path_words(class).text);
+        else
+            table_cell(table, STYLE_PLAIN, "%s (%s)", path_words(class).text,
+                       path_letters(class).text);
         table_cell(table, STYLE_PLAIN, "%s", transport_names[class.transport]);
         add_range(table, metric, &values[number], failures[number].count);
     }

@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+load common
+
+STORED=$ROOT/tests/fixtures/result-v1
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# has_line WORD...: a line of the output is these words, however they are spaced.
+has_line() {
+    tr -s ' ' <<<"$output" | sed 's/^ //' | grep -qxF -- "$*"
+}
+
+widest_line() {
+    wc -L <<<"$output"
+}
+
+@test "one node gets its matrices, with a row for each sender" {
+    "$BUILD/tests/simulate" result nodes=1 noise=0 inventories classes fault=direction,0,1,0.5,0,2
+    run -0 toposweep show result
+    has_line 1 395.0 - 197.5 395.0 395.0 395.0 395.0 395.0
+    has_line 2 395.0 395.0 - 395.0 395.0 395.0 395.0 395.0
+    has_line latency, us
+    has_line bandwidth nvswitch x18 '(NVS18)' peer 56 197.5 395.0 395.0 GB/s 0
+    [[ $output == *"host_to_device, NUMA 1"* ]]
+    (($(widest_line) <= 100))
+}
+
+@test "1,024 GPUs get a row for each node" {
+    "$BUILD/tests/simulate" result nodes=128 noise=0 bandwidth-only fault=node,70,0,0.5
+    run -0 toposweep show result
+    has_line n71 8 395.0 395.0 12.25 12.25 12.25 12.25 0 '< behind'
+    has_line n72 8 395.0 395.0 24.50 12.25 24.50 12.25 0
+    ((${#lines[@]} < 150 && $(widest_line) <= 100))
+}
+
+@test "a larger cluster shows its poorest nodes first, and all on request" {
+    "$BUILD/tests/simulate" result nodes=300 gpus=1 bandwidth-only fault=node,250,0,0.5
+    run -0 toposweep show result
+    [[ $(grep -m1 -E '^ +n[0-9]' <<<"$output") == *n251* ]]
+    ((${#lines[@]} < 60))
+    [ "$(toposweep show result --all | grep -cE '^ +n[0-9]')" = 300 ]
+}
+
+@test "notices head the summary, then losses, failures and cells slow in company" {
+    run -0 toposweep show "$STORED"
+    [ "${lines[0]}" = "Notice: traffic between nodes was staged through host memory" ]
+    has_line 'Lost: n10:1 (stopped answering)'
+    has_line 'Lost: n11 (never joined)'
+    has_line 'Incomplete: not every planned cell was tried'
+    has_line 'Cells of bandwidth without a value: 2 timeout, 1 corrupt'
+    has_line 'Slow in company, recovered alone: 1 cell of bandwidth (mean 10.40 against 21.50 GB/s)'
+    has_line 'Nodes without an endpoint: login'
+    has_line n2:1 92.87 - '*10.40' .
+    has_line n10:0 21.48 21.61 - corrupt
+}
+
+@test "--node --json is that node's own matrix file" {
+    toposweep show "$STORED" --node n10 --json >node.json
+    valid matrix node.json
+    jq -e '[.endpoints[].uuid] == ["GPU-b0", "GPU-b1"] and [.losses[].node] == ["n10"]
+        and .metrics.bandwidth.values == [[null, null], [92.95, null]]
+        and .metrics.bandwidth.failures == [[0, 1, "corrupt"]]
+        and .numa_metrics.host_to_device.cells == [[0, 0, 25.8]]
+        and .endpoint_metrics.local_copy.values == [1311, null]
+        and .classes[.pair_classes.values[1][0]].path == "nvlink"' node.json
+    toposweep show node.json --json | diff node.json -
+}
+
+@test "a matrix in another order is shown by node and index" {
+    "$BUILD/tests/simulate" sorted nodes=3 noise=0 fault=sender,1,3,0.5
+    "$BUILD/tests/simulate" shuffled nodes=3 noise=0 fault=sender,1,3,0.5 shuffled-endpoints
+    diff <(toposweep show sorted) <(toposweep show shuffled)
+    diff <(toposweep show sorted --node n2) <(toposweep show shuffled --node n2)
+}
+
+@test "--metric shows one, and a wrong name lists what there is" {
+    run -0 toposweep show "$STORED" --metric latency
+    [[ $output == *"latency, us"* && $output != *bandwidth* ]]
+    run -2 toposweep show "$STORED" --metric speed
+    [[ $output == *"bandwidth, latency"* ]]
+    run -2 toposweep show "$STORED" --node n3
+    [[ $output == *"no node 'n3'; it has n2 and n10"* ]]
+}
+
+@test "colour only on a terminal" {
+    command -v script >/dev/null || skip "script is not installed"
+    on_terminal() {
+        env -u NO_COLOR TERM=xterm "$@" script -qec "'$TOPOSWEEP' show '$STORED'" /dev/null </dev/null
+    }
+    [[ $(on_terminal) == *$'\e[1;31mLost'* ]]
+    [[ $(on_terminal NO_COLOR=1) != *$'\e'* ]]
+    [[ $(TERM=xterm toposweep show "$STORED") != *$'\e'* ]]
+}
+
+@test "a name can't drive the terminal" {
+    jq '.endpoints[0, 1].node = "a\u001b[2J\nb" | .notices[0].text = "\u001b]0;x\u0007"' \
+        "$STORED/matrix.json" >odd.json
+    run -0 toposweep show odd.json
+    [[ $output == *'a\x1b[2J\x0ab'* && $output != *$'\e'* ]]
+}
