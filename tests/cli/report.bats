@@ -81,7 +81,7 @@ cell() {
 }
 
 @test "every cell reaches the page, from a sampled matrix in any order" {
-    "$BUILD/tests/simulate" result nodes=12 quick shuffled-endpoints noise=0.2
+    "$BUILD/tests/simulate" result nodes=40 quick bandwidth-only shuffled-endpoints noise=0.2
     jq '.metrics.own = {unit: "points", cells: [[0, 1, 0], [0, 2, -1234.4], [95, 3, 9.9996e-7]]}' \
         result/matrix.json >own.json
     open_report own.json

@@ -22,7 +22,7 @@ widest_line() {
     has_line 1 395.0 - 197.5 395.0 395.0 395.0 395.0 395.0
     has_line 2 395.0 395.0 - 395.0 395.0 395.0 395.0 395.0
     has_line latency, us
-    has_line bandwidth nvswitch x18 '(NVS18)' peer 56 197.5 395.0 395.0 GB/s 0
+    has_line nvswitch x18 '(NVS18)' peer 56 197.5 395.0 395.0 0
     [[ $output == *"host_to_device, NUMA 1"* ]]
     (($(widest_line) <= 100))
 }
