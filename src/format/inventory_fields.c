@@ -39,7 +39,7 @@ const Field numa_fields[] = {
 const Field gpu_fields[] = {
     FIELD(Gpu, "index", index, INT),
     FIELD(Gpu, "pci", pci, PCI),
-    FIELD(Gpu, "partition", partition, INT),
+    FIELD(Gpu, "partitions", partitions, INT),
     FIELD(Gpu, "uuid", uuid, TEXT),
     FIELD(Gpu, "model", model, TEXT),
     FIELD(Gpu, "memory_bytes", memory_bytes, INT64),
@@ -61,6 +61,7 @@ const Field nic_fields[] = {
     FIELD(Nic, "name", name, TEXT),
     FIELD(Nic, "port", port, INT),
     FIELD(Nic, "pci", pci, PCI),
+    FIELD(Nic, "pci_id", pci_id, TEXT),
     FIELD(Nic, "link_layer", link_layer, TEXT),
     FIELD(Nic, "rdma", rdma, FLAG),
     FIELD(Nic, "rate_gbit_s", rate_gbit, REAL),

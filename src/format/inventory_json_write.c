@@ -1,6 +1,7 @@
 #include "format/inventory_fields.h"
 #include "format/inventory_json.h"
 #include "format/json.h"
+#include "model/nearness.h"
 
 /* As json_appended, for an object. */
 static json_t *with(json_t *object, const char *key, json_t *value)
@@ -71,15 +72,14 @@ static json_t *gpu_json(const Inventory *inventory, const Gpu *gpu)
     return with(object, "health_after", record_json(health_fields, &gpu->after));
 }
 
-static json_t *nic_json(const Inventory *inventory, size_t position)
+static json_t *nic_json(const Inventory *inventory, const Nic *nic)
 {
     json_t *gpus = json_array();
     for (size_t i = 0; i < inventory->gpu_count; i++)
-        if (inventory->gpus[i].nic == (int)position)
+        if (nearness_is_nearest(inventory, &inventory->gpus[i], nic))
             gpus = json_appended(gpus, json_integer(inventory->gpus[i].index));
-    const Nic *nic = &inventory->nics[position];
     json_t *object = with(record_json(nic_fields, nic), "pcie_path", path_json(&nic->pcie));
-    return with(object, "gpus", gpus);
+    return with(object, "nearest_gpus", gpus);
 }
 
 int inventory_json_write(FILE *stream, const Inventory *inventory, Error *error)
@@ -89,7 +89,7 @@ int inventory_json_write(FILE *stream, const Inventory *inventory, Error *error)
         gpus = json_appended(gpus, gpu_json(inventory, &inventory->gpus[i]));
     json_t *nics = json_array();
     for (size_t i = 0; i < inventory->nic_count; i++)
-        nics = json_appended(nics, nic_json(inventory, i));
+        nics = json_appended(nics, nic_json(inventory, &inventory->nics[i]));
 
     json_t *body = record_json(node_fields, inventory);
     body = with(body, "versions", record_json(version_fields, inventory));

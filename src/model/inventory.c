@@ -30,7 +30,7 @@ Gpu *inventory_add_gpu(Inventory *inventory, Error *error)
     if (!gpu)
         return NULL;
     gpu->index = (int)inventory->gpu_count - 1;
-    gpu->partition = gpu->clock_mhz = gpu->memory_clock_mhz = gpu->numa = gpu->package = UNKNOWN;
+    gpu->partitions = gpu->clock_mhz = gpu->memory_clock_mhz = gpu->numa = gpu->package = UNKNOWN;
     gpu->gpudirect_rdma = gpu->nic = gpu->allocated = gpu->pcie.host_bridge = UNKNOWN;
     gpu->memory_bytes = UNKNOWN;
     gpu->link_under_load = pcie_link_unknown;
@@ -64,15 +64,10 @@ const Gpu *inventory_gpu_of(const Inventory *inventory, const Endpoint *endpoint
 {
     if (!inventory || endpoint->kind != ENDPOINT_GPU)
         return NULL;
-    const Gpu *same_card = NULL;
     for (size_t i = 0; i < inventory->gpu_count; i++) {
         const Gpu *gpu = &inventory->gpus[i];
-        if (endpoint->pci[0] ? strcmp(gpu->pci, endpoint->pci) != 0 : gpu->index != endpoint->index)
-            continue;
-        if (gpu->partition == endpoint->partition)
+        if (endpoint->pci[0] ? strcmp(gpu->pci, endpoint->pci) == 0 : gpu->index == endpoint->index)
             return gpu;
-        if (!same_card)
-            same_card = gpu;
     }
-    return same_card;
+    return NULL;
 }

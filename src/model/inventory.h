@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     int index; /* its place among all of the node's GPUs in PCI order */
     char pci[PCI_SIZE];
-    int partition;
+    int partitions; /* how many logical GPUs were seen on a device that is split into several */
     char uuid[LABEL_SIZE];
     char model[LABEL_SIZE];
     int64_t memory_bytes;
@@ -72,6 +72,7 @@ typedef struct {
     char name[LABEL_SIZE]; /* mlx5_0, eth0 */
     int port;
     char pci[PCI_SIZE];
+    char pci_id[LABEL_SIZE];     /* vendor and device: 15b3:1021 */
     char link_layer[LABEL_SIZE]; /* InfiniBand, Ethernet */
     int rdma;
     double rate_gbit;

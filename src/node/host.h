@@ -9,6 +9,10 @@ typedef struct Host Host;
  * HOST_COMPLETE adds NVML and each GPU's health before the sweep. Neither creates a context. */
 typedef enum { HOST_LAYOUT, HOST_COMPLETE } HostDetail;
 
+/* CUDA shows a process only the first of the MIG instances that it is given, so this leaves each
+ * rank its own. Call it before host_discover. */
+int host_choose_mig_instance(int local_rank, Error *error);
+
 Host *host_discover(HostDetail detail, Error *error);
 Host *host_load_xml(const char *path, Error *error);
 void host_destroy(Host *host);
@@ -39,6 +43,17 @@ typedef struct {
  * near it within what the job allows, and pins its network traffic to the nearest NIC through the
  * environment. Call it before MPI_Init and before starting threads. */
 int host_take_seat(Host *host, const SeatRequest *request, Seat *seat, Error *error);
+
+/* Settles what no rank can know alone, given the seats of all of one node's ranks in order of local
+ * rank. A rank that sees fewer GPUs than its place needs may be surplus, or may have been shown
+ * only its own, so it takes one on trial: here it is idled if an earlier rank has the same.
+ * Colliding indexes are renumbered, and the inventory, unless NULL, learns of each seat's GPU. */
+void host_settle_seats(Seat *const *seats, size_t count, Inventory *inventory);
+/* Fills the endpoint that a rank on this GPU would have, without binding or pinning anything. */
+void host_describe_endpoint(const Host *host, const Gpu *gpu, Endpoint *endpoint);
+/* Whether this process has opened an RDMA device. If it has not after MPI_Init, MPI's traffic does
+ * not take the endpoint's NIC. */
+bool host_rdma_in_use(void);
 
 /* Page-aligned memory on the NUMA node of that OS index, not yet touched. */
 void *host_allocate_on(const Host *host, int numa, size_t bytes, Error *error);

@@ -1,0 +1,16 @@
+/* What the files of node/ know of a Host. */
+#pragma once
+
+#include <hwloc.h>
+
+#include "node/allocation.h"
+#include "node/host.h"
+#include "node/nvml.h"
+
+struct Host {
+    hwloc_topology_t topology;
+    Inventory *inventory;
+    int rails[GPU_LIMIT]; /* by GPU index */
+    Allocation allocation;
+    Nvml *nvml; /* or NULL */
+};

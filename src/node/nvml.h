@@ -1,0 +1,18 @@
+/* NVIDIA's management library, loaded at run time. What it refuses to tell stays unknown. */
+#pragma once
+
+#include "model/inventory.h"
+
+typedef struct Nvml Nvml;
+
+/* NULL if the library is absent or does not start. */
+Nvml *nvml_open(void);
+void nvml_close(Nvml *nvml);
+
+/* The driver's version, NVLinks, the clique, and the identity of GPUs that the runtime hides. */
+void nvml_describe(const Nvml *nvml, Inventory *inventory);
+/* Fills in what is unknown of the link of the GPU at link->pci. */
+void nvml_read_link(const Nvml *nvml, PcieLink *link);
+
+typedef enum { BEFORE_SWEEP, AFTER_SWEEP } HealthMoment;
+GpuHealth nvml_read_health(const Nvml *nvml, const Gpu *gpu, HealthMoment moment);

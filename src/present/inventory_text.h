@@ -1,0 +1,8 @@
+/* A node's inventory for the terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/inventory.h"
+
+int inventory_text_print(FILE *stream, const Inventory *inventory, Error *error);
