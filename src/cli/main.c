@@ -14,6 +14,7 @@ static int command_help(int argc, char **argv);
 
 static const Command commands[] = {
     /* Measuring */
+    {"inventory", command_inventory, "list this node's GPUs, NICs and NUMA nodes"},
 
     /* Reading a result */
     {"show", command_show, "matrices and a summary in the terminal"},
