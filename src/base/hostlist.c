@@ -115,16 +115,11 @@ static const char *item_end(const char *text)
     }
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return text_compare_natural(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void sort_uniquely(Hostlist *list)
 {
     if (list->count == 0)
         return;
-    qsort(list->names, list->count, sizeof *list->names, compare_names);
+    text_sort_natural(list->names, list->count);
     size_t kept = 1;
     for (size_t i = 1; i < list->count; i++) {
         if (strcmp(list->names[i], list->names[kept - 1]) == 0)
@@ -155,7 +150,7 @@ int hostlist_parse(const char *text, Hostlist *list, Error *error)
 bool hostlist_contains(const Hostlist *list, const char *name)
 {
     return list->count &&
-           bsearch(&name, list->names, list->count, sizeof *list->names, compare_names);
+           bsearch(&name, list->names, list->count, sizeof *list->names, text_compare_names);
 }
 
 void hostlist_free(Hostlist *list)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -70,6 +71,17 @@ int text_compare_natural(const char *a, const char *b)
             return order;
     }
     return strcmp(a, b);
+}
+
+int text_compare_names(const void *a, const void *b)
+{
+    return text_compare_natural(*(char *const *)a, *(char *const *)b);
+}
+
+void text_sort_natural(char **names, size_t count)
+{
+    if (count > 0)
+        qsort(names, count, sizeof *names, text_compare_names);
 }
 
 int text_find(const char *const *names, size_t count, const char *name)

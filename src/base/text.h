@@ -13,6 +13,9 @@ bool text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE
 
 /* Natural order: n2 before n10. Zero only for equal strings. */
 int text_compare_natural(const char *a, const char *b);
+/* The same for qsort and bsearch over an array of names. */
+int text_compare_names(const void *a, const void *b);
+void text_sort_natural(char **names, size_t count);
 
 /* The position of `name` in `names`, in any letter case, or -1. */
 int text_find(const char *const *names, size_t count, const char *name);

@@ -18,6 +18,7 @@ static const Command commands[] = {
 
     /* Reading a result */
     {"show", command_show, "matrices and a summary in the terminal"},
+    {"compare", command_compare, "node against node, or result against result"},
     {"report", command_report, "one self-contained HTML page"},
 
     /* Other tools */

@@ -3,32 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "format/findings_json.h"
 #include "format/matrix_records.h"
 #include "format/series_json.h"
 
 /* Bytes of data that keep the page under 10 MB, a common limit for mail. */
 enum { DATA_BUDGET = 9500 * 1000 };
-
-static json_t *finding_record(const Finding *finding)
-{
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < finding->node_count; i++)
-        nodes = json_appended(nodes, json_string(finding->nodes[i]));
-    json_t *endpoints = json_array();
-    for (size_t i = 0; i < finding->endpoint_count; i++)
-        endpoints = json_appended(endpoints, json_integer(finding->endpoints[i]));
-    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:s, s:s}", //
-                     "severity", severity_names[finding->severity],        //
-                     "code", finding->code,                                //
-                     "scope", scope_names[finding->scope],                 //
-                     "nodes", nodes,                                       //
-                     "endpoints", endpoints,                               //
-                     "device", finding->device,                            //
-                     "metric", finding->metric,                            //
-                     "summary", finding->summary,                          //
-                     "evidence", finding->evidence,                        //
-                     "advice", finding->advice);
-}
 
 static json_t *link_record(const PcieLink *link)
 {
@@ -144,9 +124,7 @@ static json_t *document_without_metrics(const ReportContent *content)
 {
     const Result *result = content->result;
     const Matrix *matrix = &result->matrix;
-    json_t *findings = json_array();
-    for (size_t i = 0; i < content->verdict->findings.count; i++)
-        findings = json_appended(findings, finding_record(&content->verdict->findings.items[i]));
+    json_t *findings = findings_to_json(&content->verdict->findings);
     json_t *notices = json_array();
     for (size_t i = 0; i < matrix->notice_count; i++)
         notices = json_appended(notices, notice_to_json(&matrix->notices[i]));

@@ -9,18 +9,32 @@
 const char *const severity_names[SEVERITY_COUNT] = {"fault", "note"};
 const char *const scope_names[SCOPE_COUNT] = {"gpu", "nic", "node", "link", "group"};
 
+Finding finding_make(Severity severity, Scope scope, const char *code)
+{
+    return (Finding){.severity = severity,
+                     .scope = scope,
+                     .code = code,
+                     .from = UNKNOWN,
+                     .to = UNKNOWN,
+                     .measured = NAN,
+                     .expected = NAN};
+}
+
+void finding_free(Finding *finding)
+{
+    for (size_t i = 0; i < finding->node_count; i++)
+        free(finding->nodes[i]);
+    free(finding->nodes);
+    free(finding->endpoints);
+    *finding = (Finding){0};
+}
+
 Finding *findings_add(Findings *findings, Severity severity, Scope scope, const char *code,
                       Error *error)
 {
     Finding *finding = APPEND(findings->items, findings->count, error);
     if (finding)
-        *finding = (Finding){.severity = severity,
-                             .scope = scope,
-                             .code = code,
-                             .from = UNKNOWN,
-                             .to = UNKNOWN,
-                             .measured = NAN,
-                             .expected = NAN};
+        *finding = finding_make(severity, scope, code);
     return finding;
 }
 
@@ -58,13 +72,8 @@ size_t findings_fault_count(const Findings *findings)
 
 void findings_free(Findings *findings)
 {
-    for (size_t i = 0; i < findings->count; i++) {
-        Finding *finding = &findings->items[i];
-        for (size_t node = 0; node < finding->node_count; node++)
-            free(finding->nodes[node]);
-        free(finding->nodes);
-        free(finding->endpoints);
-    }
+    for (size_t i = 0; i < findings->count; i++)
+        finding_free(&findings->items[i]);
     free(findings->items);
     *findings = (Findings){0};
 }

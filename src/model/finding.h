@@ -38,7 +38,10 @@ typedef struct {
     size_t count;
 } Findings;
 
-/* The finding is valid until the next is added; all that is not given here is unknown. */
+/* All that is not given here is unknown. */
+Finding finding_make(Severity severity, Scope scope, const char *code);
+void finding_free(Finding *finding);
+/* Adds a finding so made. It is valid until the next is added. */
 Finding *findings_add(Findings *findings, Severity severity, Scope scope, const char *code,
                       Error *error);
 /* Does nothing if the finding has that node already. */

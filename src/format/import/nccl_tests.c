@@ -161,8 +161,7 @@ static int add_test(Harvest *harvest, const Test *test, Error *error)
     char name[2 * LABEL_SIZE];
     text_format(name, sizeof name, "nccl_%s_%dgpu", test->collective, test->sides[0].ranks);
     MetricInfo info = {name, "GB/s", SHAPE_PAIR, strcmp(test->collective, "sendrecv") != 0};
-    if (test->average > 0 && !info.advisory &&
-        record_sizes(&harvest->result->matrix, name, test, error) < 0)
+    if (test->average > 0 && record_sizes(&harvest->result->matrix, name, test, error) < 0)
         return -1;
     Run run = {.whole_nodes = true};
     int status = fill_run(&run, test, &info, error) < 0 ? -1 : harvest_add(harvest, &run, error);

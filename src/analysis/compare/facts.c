@@ -1,0 +1,182 @@
+#include "analysis/compare/facts.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Add without checking each call: the first failure stays in `status`. */
+typedef struct {
+    Facts *facts;
+    Fact owner; /* whose facts are being listed */
+    int status;
+    Error *error;
+} Lister;
+
+static void add(Lister *lister, FactKind kind, const char *name, const char *value, double amount)
+{
+    if (lister->status < 0 || !*value)
+        return;
+    Fact *fact = APPEND(lister->facts->items, lister->facts->count, lister->error);
+    if (!fact) {
+        lister->status = -1;
+        return;
+    }
+    *fact = lister->owner;
+    fact->name = name;
+    fact->kind = kind;
+    fact->amount = amount;
+    TEXT_COPY(fact->value, value);
+}
+
+static void add_text(Lister *lister, FactKind kind, const char *name, const char *value)
+{
+    add(lister, kind, name, value, NAN);
+}
+
+/* An amount of which less is worse. Nothing is added for one that is unknown. */
+static void add_amount(Lister *lister, const char *name, const char *prefix, double amount,
+                       const char *unit)
+{
+    char value[LABEL_SIZE];
+    text_format(value, sizeof value, "%s%g%s", prefix, amount, unit);
+    if (amount >= 0)
+        add(lister, FACT_HARDWARE, name, value, amount);
+}
+
+static void add_flag(Lister *lister, const char *name, int flag, const char *yes, const char *no)
+{
+    if (flag != UNKNOWN)
+        add(lister, FACT_SETTING, name, flag ? yes : no, flag);
+}
+
+static void add_numa(Lister *lister, int numa)
+{
+    char value[LABEL_SIZE];
+    text_format(value, sizeof value, "%d", numa);
+    if (numa != UNKNOWN)
+        add_text(lister, FACT_SETTING, "NUMA node", value);
+}
+
+/* Only the width of a link is certain at rest: an idle device lowers its speed. */
+static void add_pcie(Lister *lister, const PciePath *path, int width_under_load)
+{
+    double narrowest = width_under_load > 0 ? (double)width_under_load : NAN;
+    for (size_t i = width_under_load > 0; i < path->count; i++)
+        if (path->hops[i].width > 0)
+            narrowest = fmin(narrowest, path->hops[i].width);
+    add_amount(lister, "PCIe link width", "x", narrowest, "");
+}
+
+static void add_links(Lister *lister, const Gpu *gpu)
+{
+    add_pcie(lister, &gpu->pcie, gpu->link_under_load.width);
+    add_amount(lister, "PCIe speed under load", "", gpu->link_under_load.speed, " GT/s");
+    double active = gpu->nvlink_count > 0 ? 0 : NAN;
+    for (size_t i = 0; i < gpu->nvlink_count; i++)
+        active += gpu->nvlinks[i].active == UNKNOWN ? NAN : (double)gpu->nvlinks[i].active;
+    add_amount(lister, "number of active NVLinks", "", active, "");
+    int known = 0;
+    int refused = 0;
+    for (size_t i = 0; i < GPU_LIMIT; i++) {
+        known += gpu->peer_access[i] != UNKNOWN && (int)i != gpu->index;
+        refused += gpu->peer_access[i] == 0 && (int)i != gpu->index;
+    }
+    if (known > 0)
+        add_flag(lister, "peer access", refused < known, "available", "unavailable");
+}
+
+static void add_card(Lister *lister, const Member *member, const Card *card)
+{
+    const Gpu *gpu = card->gpu;
+    const Endpoint *endpoint =
+        card->position == UNKNOWN ? NULL : &member->result->matrix.endpoints[card->position];
+    lister->owner = (Fact){.scope = SCOPE_GPU, .slot = card->slot, .member = member};
+    add_text(lister, FACT_HARDWARE, "model", card->model);
+    add_text(lister, FACT_IDENTITY, "UUID", card->uuid);
+    add_text(lister, FACT_ADDRESS, "PCI address", card->pci);
+    if (gpu && gpu->nic >= 0 && (size_t)gpu->nic < member->inventory->nic_count)
+        add_text(lister, FACT_SETTING, "NIC", member->inventory->nics[gpu->nic].name);
+    else if (endpoint)
+        add_text(lister, FACT_SETTING, "NIC", endpoint->nic);
+    if (!gpu)
+        return;
+    add(lister, FACT_HARDWARE, "state", *gpu->problem ? gpu->problem : "usable", !*gpu->problem);
+    add_numa(lister, gpu->numa);
+    add_links(lister, gpu);
+    add_flag(lister, "GPUDirect RDMA", gpu->gpudirect_rdma, "available", "unavailable");
+}
+
+static void add_nic(Lister *lister, const Member *member, const Nic *nic)
+{
+    lister->owner = (Fact){.scope = SCOPE_NIC, .member = member};
+    TEXT_COPY(lister->owner.nic, nic->name);
+    if (nic->port > 1)
+        text_append(lister->owner.nic, LABEL_SIZE, ":%d", nic->port);
+    bool active = text_find((const char *[]){"active", "up"}, 2, nic->state) >= 0;
+    add(lister, FACT_HARDWARE, "state", nic->state, active);
+    /* A port that is down reports a default rate. */
+    if (active || !*nic->state)
+        add_amount(lister, "rate", "", nic->rate_gbit, " Gb/s");
+    add_text(lister, FACT_HARDWARE, "link layer", nic->link_layer);
+    add_numa(lister, nic->numa);
+    add_pcie(lister, &nic->pcie, UNKNOWN);
+}
+
+static void add_node(Lister *lister, const Inventory *inventory)
+{
+    add_text(lister, FACT_VERSION, "driver", inventory->driver_version);
+    add_text(lister, FACT_VERSION, "CUDA", inventory->cuda_version);
+    add_text(lister, FACT_VERSION, "MPI", inventory->mpi_version);
+    add_text(lister, FACT_VERSION, "kernel", inventory->kernel_version);
+    add_text(lister, FACT_SETTING, "IOMMU", inventory->iommu);
+    add_flag(lister, "peer memory module", inventory->peermem_loaded, "loaded", "not loaded");
+    if (inventory->package_count == 0)
+        return;
+    char value[LABEL_SIZE];
+    add_text(lister, FACT_HARDWARE, "CPU", inventory->packages[0].model);
+    text_format(value, sizeof value, "%zu", inventory->numa_count);
+    add_text(lister, FACT_SETTING, "number of NUMA nodes", value);
+    size_t rdma_ports = 0;
+    for (size_t i = 0; i < inventory->nic_count; i++)
+        rdma_ports += inventory->nics[i].rdma == 1;
+    add_amount(lister, "number of RDMA ports", "", (double)rdma_ports, "");
+}
+
+/* The most used one: a partner that fell back does not change this node's. */
+static void add_transports(Lister *lister, const Member *member)
+{
+    const Matrix *matrix = &member->result->matrix;
+    size_t uses[2][TRANSPORT_COUNT] = {{0}};
+    for (size_t i = 0; i < member->node->endpoint_count; i++) {
+        Cells row = cells_row(&matrix->pair_classes, member->node->endpoints[i]);
+        for (const Cell *cell = row.items; cell < row.items + row.count; cell++) {
+            bool between =
+                matrix->endpoints[cell->to].node_id != matrix->endpoints[cell->from].node_id;
+            uses[between][matrix->classes[(size_t)cell->value].transport]++;
+        }
+    }
+    for (int between = 0; between < 2; between++) {
+        int most = TRANSPORT_UNKNOWN;
+        for (int transport = 0; transport < TRANSPORT_COUNT; transport++)
+            most = uses[between][transport] > uses[between][most] ? transport : most;
+        if (most != TRANSPORT_UNKNOWN)
+            add_text(lister, FACT_TRANSPORT,
+                     between ? "transport to other nodes" : "transport within the node",
+                     transport_names[most]);
+    }
+}
+
+int facts_add(Facts *facts, const Member *member, Error *error)
+{
+    Lister lister = {facts, {.scope = SCOPE_NODE, .member = member}, 0, error};
+    const Inventory *inventory = member->inventory;
+    add_transports(&lister, member);
+    if (inventory)
+        add_node(&lister, inventory);
+    for (size_t i = 0; i < member->card_count; i++)
+        add_card(&lister, member, &member->cards[i]);
+    for (size_t i = 0; inventory && i < inventory->nic_count; i++)
+        add_nic(&lister, member, &inventory->nics[i]);
+    return lister.status;
+}

@@ -1,0 +1,34 @@
+/* What is known of a node's hardware and software, as a list that can be laid beside another's. */
+#pragma once
+
+#include "analysis/compare/ledger.h"
+
+typedef enum {
+    FACT_VERSION,
+    FACT_SETTING,
+    FACT_HARDWARE,
+    FACT_TRANSPORT,
+    FACT_IDENTITY, /* of one device: no other node's is the same */
+    FACT_ADDRESS,  /* like nodes may number their buses differently */
+} FactKind;
+
+typedef struct {
+    const char *name; /* a literal: "PCIe link width" */
+    FactKind kind;
+    Scope scope;          /* node, GPU or NIC */
+    int slot;             /* of a GPU */
+    char nic[LABEL_SIZE]; /* name and port */
+    char value[LABEL_SIZE];
+    double amount; /* where less is worse; else NAN */
+    const Member *member;
+} Fact;
+
+typedef struct {
+    Fact *items;
+    size_t count;
+} Facts;
+
+/* Appends all that is known of the member. */
+int facts_add(Facts *facts, const Member *member, Error *error);
+/* Enters how each judged member differs from its group's references. */
+int compare_facts(const Roster *roster, Ledger *ledger, Error *error);

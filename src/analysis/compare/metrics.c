@@ -1,0 +1,155 @@
+/* Which metrics can be compared, and how large a change in each must be. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/compare/observation.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Logarithms of ratios. Healthy machines show one-way cells 4% below their like, other tools'
+ * bidirectional cells 21% below, and staged or loaded figures 40% below. One lost NVLink of 18
+ * costs 5.6%. */
+static const double GROUP_FLOOR = 0.045;
+static const double CELL_FLOOR = 0.08;
+static const double BIDIRECTIONAL_FLOOR = 0.3;
+static const double ADVISORY_FLOOR = 0.6;
+
+static bool is_sweep(const Matrix *matrix)
+{
+    return strcmp(matrix->run.source, "sweep") == 0;
+}
+
+static const char *memory_words(const Matrix *matrix)
+{
+    const Endpoint *first = matrix->endpoints;
+    return first->kind == ENDPOINT_HOST ? "host memory"
+           : first->shared              ? "shared GPUs"
+                                        : "whole GPUs";
+}
+
+static const char *method_words(const Matrix *matrix, const Metric *metric)
+{
+    const char *method = matrix_method(matrix, metric->name);
+    return *method ? method : "measured in the usual way";
+}
+
+/* False, with the reason, for two metrics of one name that were measured in different ways. */
+static bool are_alike(const Matrix *a, const Metric *in_a, const Matrix *b, const Metric *in_b,
+                      char reason[SENTENCE_SIZE])
+{
+    if (strcmp(memory_words(a), memory_words(b)) != 0)
+        text_format(reason, SENTENCE_SIZE, "one result measured %s and another %s", memory_words(a),
+                    memory_words(b));
+    else if (in_a->shape != in_b->shape || strcmp(in_a->unit, in_b->unit) != 0)
+        text_format(reason, SENTENCE_SIZE, "%s differs in its shape or unit (%s, %s)", in_a->name,
+                    in_a->unit, in_b->unit);
+    else if (strcmp(method_words(a, in_a), method_words(b, in_b)) != 0)
+        text_format(reason, SENTENCE_SIZE, "%s is %s in one result, and %s in another", in_a->name,
+                    method_words(a, in_a), method_words(b, in_b));
+    else
+        return true;
+    return false;
+}
+
+static void set_floors(Survey *survey)
+{
+    const Roster *roster = survey->roster;
+    bool all_sweeps = true;
+    bool any_import = false;
+    for (size_t i = 0; i < roster->result_count; i++) {
+        const Matrix *matrix = &roster->results[i]->matrix;
+        if (!survey->metrics[i])
+            continue;
+        all_sweeps &= is_sweep(matrix);
+        any_import |= *matrix->run.source && !is_sweep(matrix);
+        survey->is_advisory |= survey->metrics[i]->advisory;
+    }
+    double scale = (metric_lower_is_better(survey->metric) ? 2 : 1) * (survey->mixed_tools ? 2 : 1);
+    survey->group_floor = scale * GROUP_FLOOR;
+    survey->cell_floor = scale * CELL_FLOOR;
+    if (survey->is_advisory) {
+        survey->group_floor = survey->cell_floor = ADVISORY_FLOOR;
+    } else if (!all_sweeps && strstr(survey->metric->name, "bidirectional")) {
+        survey->group_floor = survey->cell_floor = BIDIRECTIONAL_FLOOR;
+        survey->is_advisory = any_import;
+    }
+}
+
+static int run_survey(Survey *survey, Ledger *ledger, Error *error)
+{
+    set_floors(survey);
+    int status = observe(survey, error);
+    for (int reach = 0; reach < REACH_COUNT; reach++) {
+        if (status == 0)
+            status = explain(survey, (Reach)reach, &survey->observations[reach], ledger, error);
+        free(survey->observations[reach].items);
+    }
+    if (status == 0 && survey->other_transport > 0)
+        status = ledger_remark(ledger, "incomparable", error,
+                               "not compared: pairs that were measured with another --transport");
+    if (status == 0 && survey->mixed_tools)
+        status = ledger_remark(ledger, "other-tool", error,
+                               "the results come from different tools, so only changes of twice "
+                               "the usual size count");
+    return status;
+}
+
+/* Each metric is surveyed once, from the first result that has it in that form. */
+static int compare_metric(Survey *survey, size_t source, Ledger *ledger, Error *error)
+{
+    const Roster *roster = survey->roster;
+    const Matrix *own = &roster->results[source]->matrix;
+    size_t alike = 0;
+    for (size_t i = 0; i < roster->result_count; i++) {
+        const Matrix *matrix = &roster->results[i]->matrix;
+        const Metric *metric =
+            matrix->endpoint_count ? matrix_metric(matrix, survey->metric->name) : NULL;
+        char reason[SENTENCE_SIZE];
+        survey->metrics[i] = NULL;
+        if (metric && are_alike(own, survey->metric, matrix, metric, reason)) {
+            if (i < source)
+                return 0;
+            survey->metrics[i] = metric;
+            survey->mixed_tools |= *own->run.source && *matrix->run.source &&
+                                   strcmp(own->run.source, matrix->run.source) != 0;
+            alike++;
+        } else if (metric && i > source &&
+                   ledger_remark(ledger, "incomparable", error, "not compared: %s", reason) < 0) {
+            return -1;
+        }
+    }
+    return alike > 1 || roster->basis == BASIS_SIBLINGS ? run_survey(survey, ledger, error) : 0;
+}
+
+static int remark_on_lone_metrics(const Matrix *matrix, const Matrix *other, const char *which,
+                                  Ledger *ledger, Error *error)
+{
+    char names[SENTENCE_SIZE] = "";
+    for (size_t i = 0; i < matrix->metric_count; i++)
+        if (!matrix_metric(other, matrix->metrics[i]->name))
+            text_append(names, sizeof names, "%s%s", *names ? ", " : "", matrix->metrics[i]->name);
+    return *names ? ledger_remark(ledger, "incomparable", error,
+                                  "not compared: only the %s result has %s", which, names)
+                  : 0;
+}
+
+int compare_metrics(const Roster *roster, Ledger *ledger, Error *error)
+{
+    const Metric **metrics = memory_array(roster->result_count, sizeof(Metric *), error);
+    int status = metrics ? 0 : -1;
+    for (size_t source = 0; status == 0 && source < roster->result_count; source++) {
+        const Matrix *matrix = &roster->results[source]->matrix;
+        for (size_t i = 0; status == 0 && matrix->endpoint_count && i < matrix->metric_count; i++) {
+            Survey survey = {.roster = roster, .metric = matrix->metrics[i], .metrics = metrics};
+            status = compare_metric(&survey, source, ledger, error);
+        }
+    }
+    free(metrics);
+    if (status < 0 || roster->basis == BASIS_SIBLINGS)
+        return status;
+    const Matrix *later = &roster->results[0]->matrix;
+    const Matrix *earlier = &roster->results[1]->matrix;
+    if (remark_on_lone_metrics(earlier, later, "earlier", ledger, error) < 0)
+        return -1;
+    return remark_on_lone_metrics(later, earlier, "later", ledger, error);
+}

@@ -1,0 +1,58 @@
+#include "present/comparison.h"
+
+#include <stdlib.h>
+
+#include "present/terminal.h"
+#include "present/wording.h"
+
+static int print_group(FILE *stream, const NodeGroup *group, Error *error)
+{
+    char *nodes = hostlist_format((const char *const *)group->nodes, group->node_count, error);
+    if (!nodes)
+        return -1;
+    const char *noun = group->kind == ENDPOINT_GPU ? "GPU" : "host endpoint";
+    terminal_print(stream, STYLE_PLAIN, "  %s with %s%s%s%s: %s\n",
+                   counted(group->node_count, "node").text,
+                   counted(group->endpoint_count, noun).text, *group->model ? " (" : "",
+                   group->model, *group->model ? ")" : "", nodes);
+    free(nodes);
+    return 0;
+}
+
+static void print_finding(FILE *stream, const Finding *finding, bool is_difference)
+{
+    if (finding->severity == SEVERITY_FAULT)
+        terminal_print(stream, STYLE_BAD, "worse    ");
+    else
+        terminal_print(stream, is_difference ? STYLE_WARNING : STYLE_DIM,
+                       is_difference ? "differs  " : "note     ");
+    terminal_print(stream, STYLE_PLAIN, "%s\n", finding->summary);
+    if (*finding->evidence)
+        terminal_print(stream, STYLE_DIM, "         %s\n", finding->evidence);
+}
+
+int comparison_print(FILE *stream, const Comparison *comparison, char *const *paths, Error *error)
+{
+    if (comparison->mode == COMPARE_RUNS)
+        terminal_print(stream, STYLE_BOLD, "Changes from %s to %s\n", paths[0], paths[1]);
+    else
+        terminal_print(stream, STYLE_BOLD, "Like nodes, in %s\n",
+                       counted(comparison->group_count, "group").text);
+    for (size_t i = 0; i < comparison->group_count; i++)
+        if (print_group(stream, &comparison->groups[i], error) < 0)
+            return -1;
+    if (comparison->findings.count > 0)
+        fputc('\n', stream);
+    for (size_t i = 0; i < comparison->findings.count; i++)
+        print_finding(stream, &comparison->findings.items[i], i < comparison->difference_count);
+    Word cells = counted(comparison->compared_cells, "cell");
+    if (comparison->difference_count > 0)
+        terminal_print(stream, STYLE_BOLD, "\n%s; %s compared.\n",
+                       counted(comparison->difference_count, "difference").text, cells.text);
+    else if (comparison->compared_cells > 0)
+        terminal_print(stream, STYLE_GOOD, "\nNo difference beyond noise; %s compared.\n",
+                       cells.text);
+    else
+        terminal_print(stream, STYLE_WARNING, "\nNo cell could be compared.\n");
+    return 0;
+}
