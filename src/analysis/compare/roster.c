@@ -47,7 +47,7 @@ const char *member_model(const Member *member)
 static Card card_of_gpu(const Gpu *gpu)
 {
     return (Card){.pci = gpu->pci,
-                  .partition = gpu->partition,
+                  .partition = UNKNOWN,
                   .index = gpu->index,
                   .model = gpu->model,
                   .uuid = gpu->uuid,
