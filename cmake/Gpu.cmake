@@ -62,6 +62,12 @@ if(gpu_runtime STREQUAL cuda)
         "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${TOPOSWEEP_WERROR}>>:-Werror=all-warnings>")
     # Static, and without libcuda, so that the program starts on a machine that has no driver.
     target_link_libraries(toposweep_gpu_objects PUBLIC CUDA::cudart_static)
+    # NVTX is only a header.
+    find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+    if(NVTX_INCLUDE_DIR)
+        set_source_files_properties(${PROJECT_SOURCE_DIR}/src/device/trace.c PROPERTIES
+            COMPILE_DEFINITIONS TOPOSWEEP_NVTX COMPILE_OPTIONS "-isystem;${NVTX_INCLUDE_DIR}")
+    endif()
     # Only NCCL's header is needed: the library is loaded when a run asks for it.
     find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_HOME ENV NCCL_ROOT
               ENV CPATH ENV C_INCLUDE_PATH PATH_SUFFIXES include)

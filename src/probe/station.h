@@ -4,6 +4,7 @@
  * meanwhile unless it has abandoned the worker (link/mpi_gate.h). */
 #pragma once
 
+#include "link/channel.h"
 #include "model/reading.h"
 #include "node/host.h"
 
@@ -26,10 +27,17 @@ ProbeSet probes_for_visit(ProbeSet probes, VisitKind kind, EndpointKind device, 
 /* A bit for each MetricId that they give. */
 uint64_t probes_metrics(ProbeSet probes);
 
+/* One of the samples behind a reading. */
 typedef struct {
-    int rank; /* in MPI_COMM_WORLD */
-    uint32_t endpoint;
-} Member;
+    double value;   /* in the metric's unit */
+    double seconds; /* that its transfers or round trips took together */
+    double cycles;  /* the same on the clock of the GPU that kept the time, or NAN */
+    unsigned count; /* of those transfers or round trips */
+} Sample;
+
+/* Called on the member that kept the time, after the timing. `reading` tells the cell and the size.
+ * Both ways at once, each direction has samples of its own. */
+typedef void SampleSink(void *context, const Reading *reading, const Sample *samples, size_t count);
 
 /* Every member gets the same visit but for `self` and `deadline`. */
 typedef struct {
@@ -42,9 +50,13 @@ typedef struct {
     /* TRANSPORT_UNKNOWN, within a node only: peer access where it exists, else pinned host memory.
      */
     Transport transport;
-    uint32_t serial; /* no two visits of one rank have the same: message tags derive from it */
-    uint64_t seed;   /* of the run; payloads derive from it, the pair and the direction */
-    size_t bytes[2]; /* of one transfer from members[0] and from members[1]; 0 to fit the link */
+    uint32_t serial;  /* no two visits of one rank have the same: message tags derive from it */
+    uint64_t seed;    /* of the run; payloads derive from it, the pair and the direction */
+    size_t bytes[2];  /* of one transfer from members[0] and from members[1]; 0 to fit the link */
+    unsigned count;   /* transfers or round trips in one sample; 0 to fit the link */
+    unsigned repeats; /* samples; 0 for as many as the median needs to settle */
+    SampleSink *sink; /* or NULL; this member's own */
+    void *sink_context;
     double deadline;
 } Visit;
 

@@ -8,3 +8,5 @@
  * error so that a later launch is not blamed for it. */
 int gpu_check(cudaError_t status, const char *call, Error *error);
 #define GPU_CALL(error, function, ...) gpu_check(function(__VA_ARGS__), #function, (error))
+/* For giving something back. If that fails the device is broken, which its next use will tell. */
+#define GPU_UNDO(function, ...) (void)GPU_CALL(&(Error){0}, function, __VA_ARGS__)

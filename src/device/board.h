@@ -1,0 +1,43 @@
+/* What the host and the kernels tell each other. This header is C and CUDA at once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Data that leaves the device, data that arrives, and work beside them. */
+typedef enum { LANE_OUT, LANE_IN, LANE_COMPUTE, LANE_COUNT } Lane;
+
+enum { LAP_LIMIT = 1024, CHASE_STRIDE = 128 /* bytes: a cache line */ };
+
+typedef struct {
+    uint64_t ticks;
+    uint64_t cycles;
+} Lap;
+
+/* In host memory that kernels reach. */
+typedef struct {
+    uint64_t gate_closed[LANE_COUNT];
+    uint64_t cancelled; /* makes every waiting kernel give up */
+    uint64_t finished;
+    uint64_t wrong; /* 1 more than the offset of some wrong word, or 0 */
+    Lap laps[LAP_LIMIT];
+} Board;
+
+/* A ping-pong: one untimed round trip, then `laps` of `trips` round trips each. */
+typedef struct {
+    uint64_t key; /* the same on both sides, and new for each rally */
+    unsigned laps;
+    unsigned trips;
+    bool serves; /* this side begins each round trip and keeps the time */
+} Rally;
+
+/* Loads that each need the one before, a cache line apart, through memory that holds a pattern. */
+typedef struct {
+    const void *memory;
+    size_t bytes; /* a power of two */
+    uint64_t seed;
+    size_t first_line;
+    unsigned hops;
+    unsigned processor; /* the distance to memory differs between them */
+} Chase;

@@ -1,0 +1,91 @@
+/* The memory that an endpoint stands for, and the work that can be queued on it.
+ *
+ * Work goes into lanes: it runs in order within a lane and at once across lanes. Nothing here waits
+ * for queued work, so the caller polls, with a deadline. */
+#pragma once
+
+#include "base/error.h"
+#include "device/board.h"
+#include "model/endpoint.h"
+
+typedef enum {
+    ENGINE_COPY,        /* the runtime's own copy */
+    ENGINE_KERNEL,      /* a kernel that leaves room for another beside it */
+    ENGINE_WIDE_KERNEL, /* a kernel that fills the GPU, as its own memory needs */
+} Engine;
+
+/* Names a block of device memory to another process of the node. */
+typedef struct {
+    char bytes[64];
+} MemoryHandle;
+
+enum {
+    MARK_LIMIT = 32,         /* a lane remembers its latest marks */
+    SHARING_GRAIN = 2 << 20, /* a block to be shared is a multiple of this */
+};
+
+typedef struct Device Device;
+
+typedef struct {
+    /* Makes the device current in the calling thread. */
+    int (*attach)(Device *device, Error *error);
+    void (*close)(Device *device);
+
+    /* `coherent` memory shows another GPU's stores to a running kernel. */
+    void *(*allocate)(Device *device, size_t bytes, bool coherent, Error *error);
+    void (*release)(Device *device, void *memory, size_t bytes);
+
+    /* Kernels need addresses that are multiples of 16. */
+    int (*copy)(Device *device, Lane lane, Engine engine, void *to, const void *from, size_t bytes,
+                Error *error);
+    /* As in device/pattern.h. `check` raises board->wrong. */
+    int (*fill)(Device *device, Lane lane, void *memory, size_t bytes, uint64_t seed, Error *error);
+    int (*check)(Device *device, Lane lane, const void *memory, size_t bytes, uint64_t seed,
+                 Error *error);
+    /* Holds the lane until board->gate_closed[lane] is cleared, so that what is queued meanwhile
+     * runs without gaps. It gives way by itself after a short while. */
+    int (*gate)(Device *device, Lane lane, Error *error);
+
+    /* Marks are points in a lane, numbered by the caller. `reached` and `idle` yield 1, 0 or -1. */
+    int (*mark)(Device *device, Lane lane, uint64_t mark, Error *error);
+    int (*reached)(Device *device, Lane lane, uint64_t mark, Error *error);
+    int (*between)(Device *device, Lane lane, uint64_t first, uint64_t second, double *seconds,
+                   Error *error);
+    int (*idle)(Device *device, Lane lane, Error *error);
+
+    /* The rest is for GPUs only. */
+
+    /* Returns the address by which the GPU knows that host memory. */
+    void *(*pin)(Device *device, void *memory, size_t bytes, Error *error);
+    void (*unpin)(Device *device, void *memory);
+    /* Every process must unmap a block before its owner releases it. Mapping enables peer access
+     * from this GPU, and fails where there is none; the last unmapping gives it up again. */
+    int (*share)(Device *device, void *block, MemoryHandle *handle, Error *error);
+    void *(*map)(Device *device, const MemoryHandle *handle, Error *error);
+    void (*unmap)(Device *device, void *block);
+
+    /* One side of a flag ping-pong: it stores to `theirs` and polls `ours`. It leaves board->laps
+     * and raises board->finished, unless it is cancelled or `patience` seconds run out. */
+    int (*rally)(Device *device, Lane lane, const Rally *rally, uint64_t *ours, uint64_t *theirs,
+                 double patience, Error *error);
+    /* Leaves board->laps[0], and raises board->wrong unless the memory held the pattern. */
+    int (*chase)(Device *device, Lane lane, const Chase *chase, Error *error);
+    /* The runtime's stream, for a library that queues work of its own. */
+    void *(*stream)(Device *device, Lane lane);
+} DeviceType;
+
+struct Device {
+    const DeviceType *type;
+    EndpointKind kind;
+    const char *runtime; /* CUDA, HIP or host */
+    size_t ample_bytes;  /* a power of two, large enough that caches and set-up don't show */
+    unsigned processors; /* multiprocessors */
+    double tick_seconds; /* of a Lap */
+    volatile Board *board;
+};
+
+Device *host_device_open(Error *error);
+/* Creates the context, and loads every kernel. */
+Device *gpu_device_open(int ordinal, Error *error);
+
+#define DEVICE_CALL(device, function, ...) ((device)->type->function((device), __VA_ARGS__))

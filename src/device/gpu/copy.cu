@@ -1,0 +1,56 @@
+#include "device/gpu/kernels.h"
+
+enum { THREADS = 512, WIDE_THREADS = 256, DEPTH = 4 };
+
+static __device__ inline void copy_odd_bytes(uint4 *to, const uint4 *from, size_t bytes)
+{
+    if (thread_position() < bytes % sizeof(uint4)) {
+        size_t at = bytes - 1 - thread_position();
+        reinterpret_cast<char *>(to)[at] = reinterpret_cast<const char *>(from)[at];
+    }
+}
+
+/* One block a multiprocessor, with several loads in flight a thread to cover a link's latency. */
+static __global__ void copy_kernel(uint4 *to, const uint4 *from, size_t bytes)
+{
+    size_t count = bytes / sizeof(uint4), stride = thread_count(), at = thread_position();
+    for (; at + (DEPTH - 1) * stride < count; at += DEPTH * stride) {
+        uint4 held[DEPTH];
+#pragma unroll
+        for (size_t i = 0; i < DEPTH; i++)
+            held[i] = from[at + i * stride];
+#pragma unroll
+        for (size_t i = 0; i < DEPTH; i++)
+            to[at + i * stride] = held[i];
+    }
+    for (; at < count; at += stride)
+        to[at] = from[at];
+    copy_odd_bytes(to, from, bytes);
+}
+
+/* One element a thread keeps the accesses in address order, which suits DRAM best. */
+static __global__ void wide_copy_kernel(uint4 *to, const uint4 *from, size_t bytes)
+{
+    if (thread_position() < bytes / sizeof(uint4))
+        to[thread_position()] = from[thread_position()];
+    copy_odd_bytes(to, from, bytes);
+}
+
+cudaError_t load_copy_kernels(void)
+{
+    return load_kernels(copy_kernel, wide_copy_kernel);
+}
+
+cudaError_t launch_copy(cudaStream_t stream, unsigned processors, void *to, const void *from,
+                        size_t bytes)
+{
+    return GPU_LAUNCH(copy_kernel, blocks_for(bytes / sizeof(uint4), THREADS, processors), THREADS,
+                      stream, static_cast<uint4 *>(to), static_cast<const uint4 *>(from), bytes);
+}
+
+cudaError_t launch_wide_copy(cudaStream_t stream, void *to, const void *from, size_t bytes)
+{
+    return GPU_LAUNCH(wide_copy_kernel, blocks_for(bytes / sizeof(uint4), WIDE_THREADS, INT32_MAX),
+                      WIDE_THREADS, stream, static_cast<uint4 *>(to),
+                      static_cast<const uint4 *>(from), bytes);
+}

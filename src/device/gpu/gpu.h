@@ -1,0 +1,23 @@
+/* A GPU as a Device: what the files of this folder share. */
+#pragma once
+
+#include "device/device.h"
+#include "device/gpu/status.h"
+
+typedef struct {
+    Device device;
+    int ordinal;
+    Board *board; /* as kernels address it */
+    cudaStream_t streams[LANE_COUNT];
+    cudaEvent_t events[LANE_COUNT][MARK_LIMIT];
+} GpuDevice;
+
+static inline GpuDevice *gpu_of(Device *device)
+{
+    return (GpuDevice *)device;
+}
+
+extern const DeviceType gpu_type;
+
+/* Frees a device that is open in whole or in part. */
+void gpu_device_close(Device *device);

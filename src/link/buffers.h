@@ -1,0 +1,46 @@
+/* The memory that a rank keeps from visit to visit. */
+#pragma once
+
+#include "device/device.h"
+
+/* Pinned host memory. Zeroed, it is absent. */
+typedef struct {
+    char *host;
+    char *device; /* the same memory as the GPU addresses it */
+    size_t bytes;
+} Pinned;
+
+/* Names a segment to another process of the node. */
+typedef struct {
+    int process;
+    int file;
+    size_t bytes;
+} SegmentName;
+
+/* Pinned host memory that other processes can map. It goes away with the last of them. */
+typedef struct {
+    Pinned memory;
+    SegmentName name;
+} Segment;
+
+/* Does nothing if the segment is already there. */
+int segment_create(Segment *segment, Device *device, size_t bytes, Error *error);
+int segment_map(Pinned *memory, Device *device, const SegmentName *name, Error *error);
+void segment_unmap(Pinned *memory, Device *device);
+
+/* Zeroed, it is empty. */
+typedef struct {
+    size_t bytes;    /* of each box: a power of two */
+    char *outbox;    /* the start of one block on the device, */
+    char *inbox;     /* and its second half */
+    uint64_t *flag;  /* a coherent block on the device; these three are made by their links */
+    Segment shared;  /* for pinned-host */
+    Segment staging; /* for staged-mpi */
+} Buffers;
+
+/* Makes the boxes ample, and at least that large. */
+int buffers_reserve(Buffers *buffers, Device *device, size_t bytes, Error *error);
+/* Forgets the memory without releasing it, for a late transfer or a stuck partner may still use it.
+ */
+void buffers_retire(Buffers *buffers);
+void buffers_release(Buffers *buffers, Device *device);

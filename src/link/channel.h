@@ -1,0 +1,55 @@
+/* How the members of a visit keep in step, and how each of them waits: never past the deadline, and
+ * no longer once another has failed. With one member it makes no MPI call. */
+#pragma once
+
+#include "base/error.h"
+#include "model/reading.h"
+
+typedef struct {
+    int rank; /* in MPI_COMM_WORLD */
+    uint32_t endpoint;
+} Member;
+
+typedef enum { TAG_NOTE, TAG_ALARM, TAG_DATA, TAGS_PER_VISIT } ChannelTag;
+
+enum { NOTE_LIMIT = 512 };
+
+typedef struct Mail Mail;
+
+typedef struct {
+    const Member *members;
+    size_t count;
+    size_t self;
+    double deadline;
+    CellStatus failure; /* what a failed call amounts to: CELL_ERROR unless more is known */
+    bool blameless;     /* the failure is not known to be this rank's own */
+    bool alarmed;       /* it came from another member */
+
+    int first_tag;
+    double listened; /* when it last looked for an alarm */
+    Mail *mail;
+} Channel;
+
+/* The caller has set the first four fields. */
+int channel_open(Channel *channel, uint32_t serial, Error *error);
+void channel_close(Channel *channel);
+int channel_tag(const Channel *channel, ChannelTag tag);
+/* Of two members, the other's rank. */
+int channel_partner(const Channel *channel);
+
+/* One pause of a polling loop that has seen no progress since `since`. It keeps the CPU for `spin`
+ * seconds, and then sleeps. */
+int channel_pause(Channel *channel, double since, double spin, Error *error);
+
+/* Every member gives `size` bytes and gets everyone's, by position, unless `all` is NULL. Nobody
+ * gets past it before all have come. */
+int channel_exchange(Channel *channel, const void *mine, void *all, size_t size, Error *error);
+int channel_meet(Channel *channel, Error *error);
+/* The same in two steps, for a member that has work to keep going. Collecting yields 1, 0 or -1. */
+int channel_offer(Channel *channel, const void *mine, size_t size, Error *error);
+int channel_collect(Channel *channel, void *all, Error *error);
+
+/* Fails for a reason that is nobody's fault as far as this rank knows. Yields -1. */
+int channel_fail(Channel *channel, CellStatus status);
+/* Tells the others of this member's failure, unless it came from one of them. */
+void channel_raise_alarm(Channel *channel, const char *cause);

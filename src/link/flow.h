@@ -1,0 +1,65 @@
+/* This rank's part in an endless stream of transfers in one direction. probe/stream.c keeps it fed
+ * and takes the samples; a flow only knows how to start one more post and tell when one ends. */
+#pragma once
+
+#include "link/site.h"
+
+typedef struct {
+    size_t bytes;   /* of one transfer */
+    unsigned count; /* transfers in one sample; 0 for as few as the flow can time well */
+} Size;
+
+/* How a transfer is fitted to the link: to last `seconds`, within these bounds. */
+typedef struct {
+    size_t least, most;
+    double seconds;
+    unsigned most_count; /* above 1, several of the largest transfers may make up the time */
+} Pace;
+
+typedef struct Flow Flow;
+
+typedef struct {
+    /* Sets the second group of fields. No transfer starts, here or at the partner, before all
+     * members have begun. */
+    int (*begin)(Flow *flow, Size size, Error *error);
+    /* Starts post number `posted`. */
+    int (*post)(Flow *flow, Error *error);
+    /* 1 if post number `done` has ended, with `time` brought up to its end; 0 or -1. */
+    int (*poll)(Flow *flow, Error *error);
+} FlowType;
+
+struct Flow {
+    const FlowType *type; /* NULL where the partner does all the work */
+    Site *site;
+    Pace pace;
+    Place source, target;
+    bool timed;    /* this side keeps the time */
+    bool paired;   /* the other of two members has the other side */
+    bool lockstep; /* it must make as many posts as the partner's flows in either direction */
+
+    size_t payload_bytes; /* at the source, and in each slot of the target */
+    unsigned slots;
+    size_t post_bytes;
+    uint64_t posts_per_sample;
+    unsigned window; /* posts in flight */
+    double spin;     /* as for channel_pause */
+
+    uint64_t posted, done;
+    double time; /* on any steady clock */
+};
+
+/* A flow that one device drives and times by itself, behind a gate. A post is a sample. */
+typedef struct {
+    Flow flow;
+    Lane lane;
+    Engine engine;
+    void *to;
+    const void *from;
+    Size size;
+} CopyFlow;
+
+/* For transfers of up to `most` bytes. The caller sets where the payload lies. */
+Flow *copy_flow_init(CopyFlow *copy, Site *site, Lane lane, Engine engine, void *to,
+                     const void *from, size_t most);
+/* A poll for any flow that sets mark number `posted` after each post in that lane. */
+int flow_poll_marks(Flow *flow, Lane lane, Error *error);

@@ -1,0 +1,75 @@
+/* Bandwidth between two endpoints. */
+#include "probe/probe.h"
+#include "probe/stream.h"
+
+enum { BOTH_WAYS = 1, READ = 2, KERNEL = 4 };
+
+static Stream stream_from(Session *session, const Probe *probe, Link *link, size_t sender)
+{
+    Route route = {.lane = sender == session->visit->self ? LANE_OUT : LANE_IN,
+                   .engine = probe->variant & KERNEL ? ENGINE_KERNEL : ENGINE_COPY,
+                   .read = probe->variant & READ,
+                   .both_ways = probe->variant & BOTH_WAYS};
+    return (Stream){.flow = link->type->flow(link, &route),
+                    .bytes = session->visit->bytes[sender],
+                    .fitted = session->fitted[link->transport][sender],
+                    .reading = reading_of(probe->metric, session_endpoint(session, sender),
+                                          session_endpoint(session, 1 - sender), link->transport)};
+}
+
+static int measure_each_way(Session *session, const Probe *probe, Link *link, Error *error)
+{
+    for (size_t sender = 0; sender < 2; sender++) {
+        Stream stream = stream_from(session, probe, link, sender);
+        if (streams_measure(session, &stream, 1, error) ||
+            (sender == session->visit->self && session_report(session, &stream.reading, error)))
+            return -1;
+        session->fitted[link->transport][sender] = stream.fitted;
+    }
+    return 0;
+}
+
+static int measure_both_ways(Session *session, const Probe *probe, Link *link, Error *error)
+{
+    size_t self = session->visit->self;
+    Stream streams[2] = {stream_from(session, probe, link, 0),
+                         stream_from(session, probe, link, 1)};
+    if (streams_measure(session, streams, 2, error))
+        return -1;
+    Reading sum = streams_sum((Stream[2]){streams[self], streams[1 - self]});
+    return session_report(session, &sum, error);
+}
+
+static int run(Session *session, const Probe *probe, Error *error)
+{
+    Link *link = probe->needs == NEEDS_GPUS_OF_ONE_NODE
+                     ? session_memory_link(session, error)
+                     : session_link(session, session->visit->transport, error);
+    if (!link)
+        return -1;
+    return probe->variant & BOTH_WAYS ? measure_both_ways(session, probe, link, error)
+                                      : measure_each_way(session, probe, link, error);
+}
+
+#define BY_DEFAULT .kind = VISIT_PAIR, .run = run, .by_default = true
+#define IN_A_NODE .kind = VISIT_PAIR, .run = run, .needs = NEEDS_GPUS_OF_ONE_NODE
+
+const Probe bandwidth_probes[] = {
+    {METRIC_BANDWIDTH, BY_DEFAULT,
+     .definition = "A stream one way: written by the sender's copy engine, or sent as messages"},
+    {METRIC_BANDWIDTH_BIDIRECTIONAL, BY_DEFAULT, .variant = BOTH_WAYS,
+     .definition = "The sum of two such streams, one each way at once"},
+    {METRIC_BANDWIDTH_READ, IN_A_NODE, .variant = READ,
+     .definition = "A stream one way, read by the receiver's copy engine"},
+    {METRIC_BANDWIDTH_READ_BIDIRECTIONAL, IN_A_NODE, .variant = READ | BOTH_WAYS,
+     .definition = "The sum of both copy engines reading from each other at once"},
+    {METRIC_BANDWIDTH_KERNEL, IN_A_NODE, .variant = KERNEL,
+     .definition = "A stream one way, written by a kernel on the sender"},
+    {METRIC_BANDWIDTH_KERNEL_BIDIRECTIONAL, IN_A_NODE, .variant = KERNEL | BOTH_WAYS,
+     .definition = "The sum of two kernels writing to each other's GPU at once"},
+    {METRIC_BANDWIDTH_KERNEL_READ, IN_A_NODE, .variant = KERNEL | READ,
+     .definition = "A stream one way, read by a kernel on the receiver"},
+    {METRIC_BANDWIDTH_KERNEL_READ_BIDIRECTIONAL, IN_A_NODE, .variant = KERNEL | READ | BOTH_WAYS,
+     .definition = "The sum of two kernels reading from each other's GPU at once"},
+    {0},
+};

@@ -1,0 +1,33 @@
+/* What is measured. A family of probes is one file with an array of them, and one line in probes.c.
+ */
+#pragma once
+
+#include "probe/session.h"
+
+typedef enum {
+    NEEDS_NOTHING,
+    NEEDS_GPU,
+    NEEDS_GPUS_OF_ONE_NODE,
+} ProbeNeeds;
+
+typedef struct Probe Probe;
+
+struct Probe {
+    MetricId metric;        /* whose name it bears */
+    unsigned more_metrics;  /* how many of those that follow in the catalogue it also gives */
+    const char *definition; /* one line; NULL ends a family */
+    VisitKind kind;
+    ProbeNeeds needs;
+    bool by_default;
+    /* Every member runs it. Wrong data is reported and is no failure here: after a failure the
+     * visit is over, and the station tells the other members. */
+    int (*run)(Session *session, const Probe *probe, Error *error);
+    unsigned variant; /* the family's own */
+};
+
+extern const Probe bandwidth_probes[], latency_probes[], chase_probes[], host_copy_probes[],
+    local_copy_probes[];
+
+/* The probe of that bit of a ProbeSet, or NULL past the last. They run in this order. */
+const Probe *probe_at(size_t position);
+const char *probe_name(const Probe *probe);

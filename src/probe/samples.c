@@ -1,0 +1,73 @@
+#include "probe/samples.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "model/statistics.h"
+
+enum { FEWEST_WHEN_SLOW = 3, FEWEST = 5, MOST = 15 };
+
+static const double budget = 0.1;   /* seconds */
+static const double settled = 0.01; /* the median's standard error, as a fraction of it */
+static const double median_to_mean_error = 1.2533;
+
+int samples_add(Samples *samples, const Visit *visit, Sample sample, Error *error)
+{
+    if (visit->repeats && samples->count >= visit->repeats)
+        return 0;
+    Sample *added = APPEND(samples->items, samples->count, error);
+    if (!added)
+        return -1;
+    *added = sample;
+    samples->seconds += sample.seconds;
+    return 0;
+}
+
+/* `values` has room for them all. */
+static void summarize(const Samples *samples, double *values, Reading *reading)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        values[i] = samples->items[i].value;
+    reading->samples = (uint32_t)samples->count;
+    reading->value = statistics_median(values, samples->count);
+    reading->spread = statistics_spread(values, samples->count, reading->value) / reading->value;
+}
+
+bool samples_suffice(const Samples *samples, const Visit *visit)
+{
+    if (visit->repeats)
+        return samples->count >= visit->repeats;
+    if (samples->count >= MOST || (samples->count >= FEWEST_WHEN_SLOW && samples->seconds > budget))
+        return true;
+    if (samples->count < FEWEST)
+        return false;
+    double values[MOST];
+    Reading reading;
+    summarize(samples, values, &reading);
+    return median_to_mean_error * reading.spread / sqrt((double)samples->count) <= settled;
+}
+
+int samples_summarize(const Samples *samples, Reading *reading, Error *error)
+{
+    double *values = memory_array(samples->count, sizeof *values, error);
+    if (!values)
+        return -1;
+    summarize(samples, values, reading);
+    free(values);
+    if (samples->count > 0 && !(isfinite(reading->value) && reading->value > 0))
+        return error_set(error, "the samples are too short for the timer");
+    return 0;
+}
+
+void samples_hand_out(const Samples *samples, const Visit *visit, const Reading *reading)
+{
+    if (visit->sink && samples->count > 0)
+        visit->sink(visit->sink_context, reading, samples->items, samples->count);
+}
+
+void samples_free(Samples *samples)
+{
+    free(samples->items);
+    *samples = (Samples){0};
+}

@@ -1,0 +1,22 @@
+/* The samples of one cell, and the rule for when there are enough. */
+#pragma once
+
+#include "probe/session.h"
+
+/* Zeroed, it is empty. */
+typedef struct {
+    Sample *items;
+    size_t count;
+    double seconds; /* of all together */
+} Samples;
+
+/* Ignores those beyond the visit's `repeats`. */
+int samples_add(Samples *samples, const Visit *visit, Sample sample, Error *error);
+/* True at the visit's `repeats`; without those, once the median has settled or the budget is spent.
+ */
+bool samples_suffice(const Samples *samples, const Visit *visit);
+/* Sets the reading's value, the median, and its spread and number of samples. */
+int samples_summarize(const Samples *samples, Reading *reading, Error *error);
+/* Gives them to the visit's sink, if it has one. */
+void samples_hand_out(const Samples *samples, const Visit *visit, const Reading *reading);
+void samples_free(Samples *samples);

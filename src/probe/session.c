@@ -1,0 +1,259 @@
+#include "probe/session.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+
+/* A host link is far slower than device memory, and pinning is slower still. */
+enum { DEVICE_TO_HOST_BOX_RATIO = 16 };
+
+typedef struct {
+    size_t box_bytes;
+    char card[LABEL_SIZE]; /* empty unless it is shared */
+} Greeting;
+
+static size_t largest_transfer(const Visit *visit)
+{
+    return visit->bytes[visit->bytes[1] > visit->bytes[0]];
+}
+
+static int greet(Session *session, Error *error)
+{
+    Site *site = &session->site;
+    Greeting ours = {.box_bytes = site->buffers->bytes}, all[GPU_LIMIT];
+    if (session->endpoint->shared)
+        TEXT_COPY(ours.card, session->endpoint->uuid);
+    if (channel_exchange(&site->channel, &ours, all, sizeof ours, error))
+        return -1;
+    site->capacity = ours.box_bytes;
+    session->one_card = ours.card[0] != '\0';
+    for (size_t i = 0; i < site->channel.count; i++) {
+        site->capacity = size_min(site->capacity, all[i].box_bytes);
+        session->one_card &= strcmp(all[i].card, ours.card) == 0;
+    }
+    return 0;
+}
+
+int session_begin(Session *session, Error *error)
+{
+    const Visit *visit = session->visit;
+    Site *site = &session->site;
+    /* The rest of the time is for coming to rest after a failure. */
+    double deadline = visit->deadline - fmin(1, (visit->deadline - clock_now()) / 5);
+    site->channel =
+        (Channel){visit->members, visit->member_count, visit->self, .deadline = deadline};
+    site->device->board->cancelled = 0;
+    *session->stage = "connect";
+    if (channel_open(&site->channel, visit->serial, error) ||
+        DEVICE_CALL(site->device, attach, error) ||
+        buffers_reserve(site->buffers, site->device, largest_transfer(visit), error))
+        return -1;
+    return greet(session, error);
+}
+
+/* Unless the device is idle, memory stays as it is: giving it back would wait for the device. */
+static void give_back(Session *session, bool idle)
+{
+    for (size_t i = 0; i < TRANSPORT_COUNT; i++) {
+        if (idle)
+            link_close(session->links[i]);
+        else
+            free(session->links[i]);
+        session->links[i] = NULL;
+    }
+    for (size_t i = 0; idle && i < session->area_count; i++) {
+        const Pinned *memory = &session->areas[i].memory;
+        if (memory->device)
+            DEVICE_CALL(session->site.device, unpin, memory->host);
+        if (memory->host)
+            host_release(session->host, memory->host, memory->bytes);
+    }
+    free(session->areas);
+    session->areas = NULL;
+    session->area_count = 0;
+}
+
+int session_end(Session *session, Error *error)
+{
+    *session->stage = "disconnect";
+    give_back(session, true);
+    if (channel_meet(&session->site.channel, error))
+        return -1;
+    channel_close(&session->site.channel);
+    return 0;
+}
+
+/* False if it has a sticky error, or work that does not end. */
+static bool comes_to_rest(Device *device, double deadline)
+{
+    Error ignored;
+    double since = clock_now();
+    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
+        int idle;
+        while (!(idle = DEVICE_CALL(device, idle, lane, &ignored)) && clock_now() < deadline)
+            clock_doze(since);
+        if (idle <= 0)
+            return false;
+    }
+    return true;
+}
+
+static void note_failure(Outcome *outcome, CellStatus status, const char *stage, const char *cause)
+{
+    outcome->status = status;
+    TEXT_COPY(outcome->stage, stage);
+    TEXT_COPY(outcome->cause, cause);
+}
+
+void session_abandon(Session *session, const Error *cause)
+{
+    Site *site = &session->site;
+    Outcome *outcome = session->outcome;
+    /* It replaces wrong data found earlier, which has its own cell, as the status of the rest. */
+    note_failure(outcome, site->channel.failure, *session->stage, cause->text);
+    site->device->board->cancelled = 1;
+    for (Lane lane = 0; lane < LANE_COUNT; lane++)
+        site->device->board->gate_closed[lane] = 0;
+    channel_raise_alarm(&site->channel, cause->text);
+    for (size_t i = 0; i < TRANSPORT_COUNT; i++)
+        link_stop(session->links[i]);
+
+    outcome->broken = !comes_to_rest(site->device, session->visit->deadline);
+    outcome->at_fault = outcome->broken || !site->channel.blameless;
+    give_back(session, !outcome->broken);
+    if (site->exposed || outcome->broken)
+        buffers_retire(site->buffers);
+    channel_close(&site->channel);
+}
+
+uint32_t session_endpoint(const Session *session, size_t member)
+{
+    return session->visit->members[member].endpoint;
+}
+
+uint64_t session_seed(Session *session)
+{
+    const Visit *visit = session->visit;
+    uint64_t seed = random_mix(random_mix(visit->seed) + visit->serial);
+    for (size_t i = 0; i < visit->member_count; i++)
+        seed = random_mix(seed + visit->members[i].endpoint);
+    return random_mix(seed + ++session->seeds_drawn);
+}
+
+static int open_link(Session *session, Transport transport, Error *error)
+{
+    Link **link = &session->links[transport];
+    if (*link)
+        return 0;
+    *session->stage = "connect";
+    int status = link_open(link, transport, &session->site, error);
+    if (status == LINK_REFUSED) {
+        link_close(*link);
+        *link = NULL;
+    }
+    return status;
+}
+
+Link *session_link(Session *session, Transport transport, Error *error)
+{
+    if (transport == TRANSPORT_UNKNOWN && session->site.device->kind == ENDPOINT_HOST)
+        transport = TRANSPORT_HOST_MPI;
+    if (transport == TRANSPORT_UNKNOWN) {
+        int status =
+            session->no_peer_access ? LINK_REFUSED : open_link(session, TRANSPORT_PEER, error);
+        if (status < 0)
+            return NULL;
+        session->no_peer_access = status == LINK_REFUSED;
+        transport = session->no_peer_access ? TRANSPORT_PINNED_HOST : TRANSPORT_PEER;
+    }
+    int status = open_link(session, transport, error);
+    /* Both sides know of a refusal. Once both have unmapped, nothing reaches the buffers. */
+    if (status == LINK_REFUSED && channel_meet(&session->site.channel, error) == 0) {
+        session->site.exposed = false;
+        for (size_t i = 0; i < TRANSPORT_COUNT; i++)
+            session->site.exposed |= session->links[i] != NULL;
+        channel_fail(&session->site.channel, CELL_UNREACHABLE);
+    }
+    return status ? NULL : session->links[transport];
+}
+
+Link *session_memory_link(Session *session, Error *error)
+{
+    Transport asked = session->visit->transport;
+    bool has_memory = asked == TRANSPORT_PEER || asked == TRANSPORT_PINNED_HOST;
+    return session_link(session, has_memory ? asked : TRANSPORT_UNKNOWN, error);
+}
+
+static int add_area(Session *session, int numa, Error *error)
+{
+    Device *device = session->site.device;
+    size_t box = device->ample_bytes / DEVICE_TO_HOST_BOX_RATIO;
+    while (box < largest_transfer(session->visit))
+        box *= 2;
+    NumaArea *area = APPEND(session->areas, session->area_count, error);
+    if (!area)
+        return -1;
+    area->numa = numa;
+    Pinned *memory = &area->memory;
+    memory->bytes = 2 * box;
+    if (!(memory->host = host_allocate_on(session->host, numa, memory->bytes, error)))
+        return -1;
+    (void)madvise(memory->host, memory->bytes, MADV_HUGEPAGE); /* they pin far quicker */
+    memory->device = DEVICE_CALL(device, pin, memory->host, memory->bytes, error);
+    return memory->device ? 0 : error_prefix(error, "NUMA node %d", numa);
+}
+
+int session_each_numa(Session *session,
+                      int (*each)(Session *, const NumaArea *, const void *context, Error *),
+                      const void *context, Error *error)
+{
+    const Inventory *inventory = host_inventory(session->host);
+    for (size_t i = 0, used = 0; i < inventory->numa_count; i++) {
+        int numa = inventory->numa_nodes[i].index;
+        if (!host_numa_usable(session->host, numa))
+            continue;
+        *session->stage = "connect";
+        if ((used == session->area_count && add_area(session, numa, error)) ||
+            each(session, &session->areas[used++], context, error))
+            return -1;
+    }
+    return 0;
+}
+
+Reading reading_of(MetricId metric, uint32_t from, uint32_t to, Transport transport)
+{
+    return (Reading){.metric = metric,
+                     .from = from,
+                     .to = to,
+                     .transport = transport,
+                     .value = NAN,
+                     .spread = NAN};
+}
+
+void reading_judge(Reading *reading, uint64_t wrong)
+{
+    if (!wrong)
+        return;
+    reading->status = CELL_CORRUPT;
+    reading->value = reading->spread = NAN;
+    TEXT_COPY(reading->stage, "verify");
+    text_format(reading->cause, sizeof reading->cause, "wrong data near byte %llu",
+                (unsigned long long)wrong - 1);
+}
+
+int session_report(Session *session, const Reading *reading, Error *error)
+{
+    Outcome *outcome = session->outcome;
+    if (outcome->count == VISIT_READING_LIMIT)
+        return error_set(error, "a visit gives at most %d readings", VISIT_READING_LIMIT);
+    outcome->readings[outcome->count++] = *reading;
+    if (reading->status == CELL_CORRUPT && outcome->status == CELL_OK)
+        note_failure(outcome, reading->status, reading->stage, reading->cause);
+    return 0;
+}

@@ -1,0 +1,56 @@
+/* A visit in progress, as a probe sees it. */
+#pragma once
+
+#include "link/link.h"
+#include "probe/station.h"
+
+/* Pinned memory on one NUMA node, of two boxes like the device's. */
+typedef struct {
+    int numa;
+    Pinned memory;
+} NumaArea;
+
+typedef struct {
+    const Visit *visit;
+    Outcome *outcome;
+    Site site;
+    Host *host;
+    const Endpoint *endpoint;
+    bool one_card;                   /* all members share a GPU */
+    const char *_Atomic *stage;      /* set it to a literal: connect, warm-up, measure, verify */
+    Size fitted[TRANSPORT_COUNT][2]; /* what the link's last stream from each member came to */
+
+    uint64_t seeds_drawn;
+    Link *links[TRANSPORT_COUNT];
+    bool no_peer_access;
+    NumaArea *areas;
+    size_t area_count;
+} Session;
+
+/* Meets the other members. Whatever it yields, the session is to be ended. */
+int session_begin(Session *session, Error *error);
+/* Closes the links, and waits until the others have closed theirs. */
+int session_end(Session *session, Error *error);
+/* In place of the end, or after it failed: records the failure, tells the others, and brings the
+ * device to rest or finds it broken. */
+void session_abandon(Session *session, const Error *cause);
+
+uint32_t session_endpoint(const Session *session, size_t member);
+/* A seed that is new each time, and the same on members that have drawn equally many. */
+uint64_t session_seed(Session *session);
+
+/* The pair's link of that transport, opened at first use. TRANSPORT_UNKNOWN chooses as in a Visit.
+ */
+Link *session_link(Session *session, Transport transport, Error *error);
+/* A link with memory: the visit's own if it is one, else the best that the pair has. */
+Link *session_memory_link(Session *session, Error *error);
+/* Calls `each` for every NUMA node that the job may allocate on. The areas last for the visit. */
+int session_each_numa(Session *session,
+                      int (*each)(Session *, const NumaArea *, const void *context, Error *),
+                      const void *context, Error *error);
+
+/* A reading that has no value yet. */
+Reading reading_of(MetricId metric, uint32_t from, uint32_t to, Transport transport);
+/* Makes it CELL_CORRUPT unless `wrong`, from site_check, is 0. */
+void reading_judge(Reading *reading, uint64_t wrong);
+int session_report(Session *session, const Reading *reading, Error *error);

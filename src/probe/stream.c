@@ -1,0 +1,312 @@
+#include "probe/stream.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "probe/samples.h"
+
+enum {
+    PILOT_SAMPLES = 2, /* enough to tell that transfers are far too short */
+    REFIT_FACTOR = 4,
+};
+
+/* What the members tell each other of one stream. */
+typedef struct {
+    uint64_t posted;
+    double rate; /* NAN from the side that does not keep the time */
+    double spread;
+    uint32_t samples;
+    bool refit;
+    uint64_t wrong;
+} Tally;
+
+typedef struct {
+    Tally streams[STREAM_LIMIT];
+} Tallies;
+
+typedef struct {
+    Stream *stream;
+    Size size;
+    uint64_t seed;
+    uint64_t limit; /* of posts */
+    double lap_start;
+    Samples samples;
+    bool too_short;
+    bool enough;
+} Meter;
+
+typedef struct {
+    Session *session;
+    Meter meters[STREAM_LIMIT];
+    size_t count;
+    bool timing;
+    bool refit;
+    double moved; /* when a post last ended */
+    Tallies all[GPU_LIMIT];
+} Run;
+
+static size_t sample_bytes(Size size)
+{
+    return size.bytes * (size.count ? size.count : 1);
+}
+
+static Size fit(const Pace *pace, double rate)
+{
+    double wanted = rate * 1e9 * pace->seconds;
+    Size size = {pace->least, 0};
+    while ((double)size.bytes < wanted && size.bytes < pace->most)
+        size.bytes *= 2;
+    for (unsigned count = 2; (double)sample_bytes(size) < wanted && count <= pace->most_count;
+         count *= 2)
+        size.count = count;
+    return size;
+}
+
+static bool is_too_short(const Meter *meter, double rate)
+{
+    const Stream *stream = meter->stream;
+    Size better = fit(&stream->flow->pace, rate);
+    if (stream->bytes)
+        return false;
+    /* The last step is always taken, so that like links end up with like sizes. */
+    bool at_most = better.bytes == stream->flow->pace.most;
+    return sample_bytes(better) >= (at_most ? 2 : REFIT_FACTOR) * sample_bytes(stream->fitted);
+}
+
+/* The first sample's worth of posts is the warm-up. */
+static int end_lap(Run *run, Meter *meter, Error *error)
+{
+    const Flow *flow = meter->stream->flow;
+    const Visit *visit = run->session->visit;
+    double seconds = flow->time - meter->lap_start;
+    meter->lap_start = flow->time;
+    if (!run->timing || flow->done == flow->posts_per_sample)
+        return 0;
+    size_t bytes = flow->posts_per_sample * flow->post_bytes;
+    Sample sample = {1e-9 * (double)bytes / seconds, seconds, NAN,
+                     (unsigned)(bytes / meter->size.bytes)};
+    if (samples_add(&meter->samples, visit, sample, error))
+        return -1;
+    const Sample *samples = meter->samples.items;
+    if (meter->samples.count == PILOT_SAMPLES)
+        meter->too_short = is_too_short(meter, fmin(samples[0].value, samples[1].value));
+    meter->enough |= meter->too_short || samples_suffice(&meter->samples, visit);
+    return 0;
+}
+
+static int advance(Run *run, Meter *meter, bool *moved, Error *error)
+{
+    Flow *flow = meter->stream->flow;
+    if (!flow->type)
+        return 0;
+    for (; flow->posted < meter->limit && flow->posted - flow->done < flow->window; flow->posted++)
+        if (flow->type->post(flow, error))
+            return -1;
+    int ended = flow->done < flow->posted ? flow->type->poll(flow, error) : 0;
+    if (ended <= 0)
+        return ended;
+    *moved = true;
+    flow->done++;
+    return flow->timed && flow->done % flow->posts_per_sample == 0 ? end_lap(run, meter, error) : 0;
+}
+
+static int turn(Run *run, Error *error)
+{
+    bool moved = false;
+    double spin = 0;
+    for (Meter *meter = run->meters; meter < run->meters + run->count; meter++) {
+        if (advance(run, meter, &moved, error))
+            return -1;
+        spin = fmax(spin, meter->stream->flow->spin);
+    }
+    if (moved)
+        run->moved = clock_now();
+    return channel_pause(&run->session->site.channel, run->moved, moved ? INFINITY : spin, error);
+}
+
+static bool is_warm(const Meter *meter)
+{
+    const Flow *flow = meter->stream->flow;
+    return !flow->timed || flow->done >= flow->posts_per_sample;
+}
+
+static bool has_enough(const Meter *meter)
+{
+    return !meter->stream->flow->timed || meter->enough;
+}
+
+static bool is_drained(const Meter *meter)
+{
+    return !meter->stream->flow->type || meter->stream->flow->done == meter->limit;
+}
+
+static int stream_until(Run *run, bool (*holds)(const Meter *), Error *error)
+{
+    for (size_t i = 0; i < run->count; i++)
+        while (!holds(&run->meters[i]))
+            if (turn(run, error))
+                return -1;
+    return 0;
+}
+
+static int stream_through_exchange(Run *run, const Tallies *ours, Error *error)
+{
+    Channel *channel = &run->session->site.channel;
+    if (channel_offer(channel, ours, ours ? sizeof *ours : 0, error))
+        return -1;
+    int ended;
+    while (!(ended = channel_collect(channel, ours ? run->all : NULL, error)))
+        if (turn(run, error))
+            return -1;
+    return ended < 0 ? -1 : 0;
+}
+
+static const Tally *tally_of(const Run *run, size_t stream, bool partner)
+{
+    size_t self = run->session->visit->self;
+    return &run->all[partner ? 1 - self : self].streams[stream];
+}
+
+static int begin_meter(Run *run, Meter *meter, Error *error)
+{
+    Stream *stream = meter->stream;
+    Flow *flow = stream->flow;
+    const Visit *visit = run->session->visit;
+    samples_free(&meter->samples);
+    *meter = (Meter){.stream = stream,
+                     .size = stream->bytes ? (Size){stream->bytes, 0} : stream->fitted,
+                     .seed = meter->seed + 1,
+                     .limit = UINT64_MAX};
+    if (visit->count)
+        meter->size.count = visit->count;
+    else if (stream->bytes && flow->pace.most_count > 1)
+        meter->size.count = flow->pace.most_count;
+    flow->payload_bytes = stream->reading.bytes = meter->size.bytes;
+    flow->slots = 1;
+    flow->posted = flow->done = 0;
+    if (flow->type && flow->type->begin(flow, meter->size, error))
+        return -1;
+    return site_fill(flow->site, flow->source, flow->payload_bytes, meter->seed, error);
+}
+
+/* Posting stops here. Each side then makes up the posts that the other is ahead by. */
+static int agree_on_the_end(Run *run, Error *error)
+{
+    Tallies ours = {0};
+    for (size_t i = 0; i < run->count; i++) {
+        Meter *meter = &run->meters[i];
+        Reading *reading = &meter->stream->reading;
+        if (samples_summarize(&meter->samples, reading, error))
+            return -1;
+        meter->limit = meter->stream->flow->posted;
+        ours.streams[i] = (Tally){meter->limit, reading->value, reading->spread, reading->samples,
+                                  .refit = meter->too_short || is_too_short(meter, reading->value)};
+    }
+    if (stream_through_exchange(run, &ours, error))
+        return -1;
+    for (size_t i = 0; i < run->count; i++) {
+        Meter *meter = &run->meters[i];
+        const Flow *flow = meter->stream->flow;
+        for (size_t other = 0; flow->paired && other < run->count; other++)
+            if ((other == i || flow->lockstep) && tally_of(run, other, true)->posted > meter->limit)
+                meter->limit = tally_of(run, other, true)->posted;
+    }
+    return 0;
+}
+
+static void take_results(Run *run)
+{
+    run->refit = false;
+    for (size_t member = 0; member < run->session->visit->member_count; member++)
+        for (size_t i = 0; i < STREAM_LIMIT; i++)
+            run->refit |= run->all[member].streams[i].refit;
+    for (size_t i = 0; i < run->count; i++) {
+        Stream *stream = run->meters[i].stream;
+        const Tally *tally = tally_of(run, i, stream->flow->paired && !stream->flow->timed);
+        stream->reading.value = tally->rate;
+        stream->reading.spread = tally->spread;
+        stream->reading.samples = tally->samples;
+        Size better = fit(&stream->flow->pace, tally->rate);
+        if (tally->refit && sample_bytes(better) > sample_bytes(stream->fitted))
+            stream->fitted = better;
+    }
+}
+
+static int run_pass(Run *run, Error *error)
+{
+    Session *session = run->session;
+    *session->stage = "warm-up";
+    for (size_t i = 0; i < run->count; i++)
+        if (begin_meter(run, &run->meters[i], error))
+            return -1;
+    if (channel_meet(&session->site.channel, error))
+        return -1;
+    run->moved = clock_now();
+    if (stream_until(run, is_warm, error) || stream_through_exchange(run, NULL, error))
+        return -1;
+
+    *session->stage = "measure";
+    run->timing = true;
+    if (stream_until(run, has_enough, error) || stream_through_exchange(run, NULL, error))
+        return -1;
+    run->timing = false;
+    if (agree_on_the_end(run, error) || stream_until(run, is_drained, error))
+        return -1;
+    take_results(run);
+    return channel_meet(&session->site.channel, error);
+}
+
+static int verify(Run *run, Error *error)
+{
+    Session *session = run->session;
+    *session->stage = "verify";
+    Tallies ours = {0};
+    for (size_t i = 0; i < run->count; i++) {
+        const Flow *flow = run->meters[i].stream->flow;
+        if (site_check(flow->site, flow->target, flow->payload_bytes, flow->slots,
+                       run->meters[i].seed, &ours.streams[i].wrong, error))
+            return -1;
+    }
+    if (channel_exchange(&session->site.channel, &ours, run->all, sizeof ours, error))
+        return -1;
+    for (size_t i = 0; i < run->count; i++) {
+        Stream *stream = run->meters[i].stream;
+        bool elsewhere = stream->flow->paired && !stream->flow->target.memory;
+        reading_judge(&stream->reading, tally_of(run, i, elsewhere)->wrong);
+        samples_hand_out(&run->meters[i].samples, session->visit, &stream->reading);
+    }
+    return 0;
+}
+
+int streams_measure(Session *session, Stream *streams, size_t count, Error *error)
+{
+    Run run = {.session = session, .count = count, .refit = true};
+    for (size_t i = 0; i < STREAM_LIMIT; i++) {
+        run.meters[i].seed = session_seed(session);
+        if (i >= count)
+            continue;
+        run.meters[i].stream = &streams[i];
+        if (!streams[i].fitted.bytes)
+            streams[i].fitted = (Size){streams[i].flow->pace.least, 0};
+    }
+    int status = 0;
+    while (!status && run.refit)
+        status = run_pass(&run, error);
+    if (!status)
+        status = verify(&run, error);
+    for (size_t i = 0; i < count; i++)
+        samples_free(&run.meters[i].samples);
+    return status;
+}
+
+Reading streams_sum(const Stream streams[2])
+{
+    const Reading *first = &streams[0].reading, *second = &streams[1].reading;
+    Reading sum = first->status == CELL_OK && second->status != CELL_OK ? *second : *first;
+    sum.from = first->from;
+    sum.to = first->to;
+    sum.value = first->value + second->value;
+    sum.spread = hypot(first->value * first->spread, second->value * second->spread) / sum.value;
+    sum.samples = first->samples + second->samples;
+    return sum;
+}
