@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "format/cells_json.h"
 #include "format/matrix_json.h"
 #include "format/matrix_records.h"
@@ -126,6 +127,16 @@ static Metric *add_metric(Reader *reader, MetricInfo info, double *factor)
     return NULL;
 }
 
+/* A time must be known as one, also in a user's own metric of "usec". */
+static void respell_time(Metric *metric, double *factor)
+{
+    double microseconds = unit_factor(metric->unit, "us");
+    if (!isnan(microseconds) && !metric_lower_is_better(metric)) {
+        TEXT_COPY(metric->unit, "us");
+        *factor = microseconds;
+    }
+}
+
 static int read_metric(Reader *reader, const char *name, MetricShape shape,
                        const JsonMembers *members)
 {
@@ -142,6 +153,7 @@ static int read_metric(Reader *reader, const char *name, MetricShape shape,
         return -1;
     if (metric->shape != shape)
         return error_set(error, "it belongs under \"%s\"", matrix_metric_keys[metric->shape]);
+    respell_time(metric, &form.factor);
     form.content = unit_is_positive(metric->unit) ? CELLS_POSITIVE : CELLS_ANY;
     if (read_values(members, &form, &metric->values, error) < 0 ||
         read_list(members, "alone", &form, &metric->alone, error) < 0)

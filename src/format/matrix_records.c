@@ -155,7 +155,7 @@ void run_info_from_json(const json_t *object, RunInfo *run)
     run->rails = (Rails)choice_at(object, "rails", rails_names, COUNT_OF(rails_names));
     run->timeout = json_number_value(json_object_get(object, "timeout"));
     run->seconds = json_number_value(json_object_get(object, "seconds"));
-    run->rounds = json_integer_value(json_object_get(object, "rounds"));
+    run->rounds = count_at(object, "rounds") > 0 ? count_at(object, "rounds") : 0;
 }
 
 json_t *loss_to_json(const Loss *loss)

@@ -19,7 +19,8 @@ webdriver() {
 # browser_start FOLDER: the browser resolves no name and keeps its files in FOLDER.
 browser_start() {
     local port='' session
-    HOME=$1 TMPDIR=$1 chromedriver --port=0 >"$1/chromedriver.log" 2>&1 3>&- &
+    : >"$1/chromedriver.log"
+    HOME=$1 TMPDIR=$1 chromedriver --port=0 >>"$1/chromedriver.log" 2>&1 3>&- &
     export DRIVER_PID=$!
     for _ in {1..300}; do
         port=$(sed -n 's/.*started successfully on port \([0-9]*\).*/\1/p' "$1/chromedriver.log")

@@ -74,6 +74,8 @@ refused_after() {
     same_after '.metrics.bandwidth = {"unit": "Gb/s", "values": [[null, 3160.8], [3158.4, null]]}'
     jq '.metrics.bandwidth = {"unit": "GiB/s", "cells": [[0, 1, 100]]}' bare.json >changed.json
     toposweep show changed.json --json | jq -e '.metrics.bandwidth.values[0][1] == 107.3742'
+    jq '.metrics.own = {"unit": "msec", "cells": [[0, 1, 2]]}' bare.json >changed.json
+    toposweep show changed.json --json | jq -e '.metrics.own | .unit == "us" and .values[0][1] == 2000'
     refused_after '.metrics.bandwidth.unit = "gb/s"' 'metrics.bandwidth: the unit "gb/s"'
     refused_after '.metrics.bandwidth.unit = "us"' 'the unit "us"'
     refused_after 'del(.metrics.latency.unit)' 'metrics.latency: it has no "unit"'

@@ -131,6 +131,16 @@ cell() {
     done
 }
 
+@test "a full page leaves out further metrics, unless all are asked for" {
+    jq -n '{format: "toposweep-matrix", version: 1,
+        endpoints: [range(12000) | {node: "\("n" * 240)\(. / 8 | floor)", index: (. % 8), cpus: ("0," * 250)}],
+        metrics: ({unit: "us", cells: [[0, 1, 2]]} | {own: ., latency: .})}' >large.json
+    toposweep report large.json -o page.html
+    grep -qF '"omitted":["own"]' page.html
+    toposweep report large.json -o page.html --all
+    grep -qF '"omitted":[]' page.html
+}
+
 @test "a refusal leaves no file and replaces no result" {
     cp "$STORED/matrix.json" .
     run -2 toposweep report matrix.json

@@ -4,7 +4,7 @@
 const ENDPOINTS_A_SIDE = 64;
 const BLOCKS_A_SIDE = 256;
 
-function nodesIn({start, end}) {
+function nodesIn({ start, end }) {
   const nodes = [];
   for (let rank = start; rank < end; rank = nodeAt(rank).end) nodes.push(nodeAt(rank));
   return nodes;
@@ -18,17 +18,21 @@ class Axis {
     this.detailed = span.end - span.start <= ENDPOINTS_A_SIDE || this.nodes.length === 1;
     this.parts = this.detailed ? this.#endpoints() : this.#groups();
     this.partOf = new Int32Array(order.length).fill(-1); // by position
-    this.parts.forEach(({start, end}, part) => {
+    this.parts.forEach(({ start, end }, part) => {
       for (let rank = start; rank < end; rank++) this.partOf[order[rank]] = part;
     });
   }
 
   #endpoints() {
-    const {start, end} = this.span;
+    const { start, end } = this.span;
     const size = Math.ceil((end - start) / (4 * BLOCKS_A_SIDE));
     const parts = [];
     for (let rank = start; rank < end; rank += size)
-      parts.push({label: endpointName(order[rank]), start: rank, end: Math.min(rank + size, end)});
+      parts.push({
+        label: endpointName(order[rank]),
+        start: rank,
+        end: Math.min(rank + size, end),
+      });
     return parts;
   }
 
@@ -38,7 +42,7 @@ class Axis {
     for (let first = 0; first < this.nodes.length; first += size) {
       const members = this.nodes.slice(first, first + size);
       const label = joined([members[0].label, members.length > 1 && members.at(-1).label], "…");
-      parts.push({label, start: members[0].start, end: members.at(-1).end});
+      parts.push({ label, start: members[0].start, end: members.at(-1).end });
     }
     return parts;
   }
@@ -55,24 +59,26 @@ function eachCell(cells, rows, columns, visit) {
   }
 }
 
-// The cell itself, so that every figure on the page is one that was measured.
-const medianOf = sorted => sorted[(sorted.length - 1) >> 1];
+const middleOf = sorted => sorted[(sorted.length - 1) >> 1];
+const medianOf = sorted => (middleOf(sorted) + sorted[sorted.length >> 1]) / 2;
 
 // The number that a cell is coloured by; greater is better.
 function meritOf(metric, relative) {
-  const {values} = metric.values, {expected} = metric;
+  const { values } = metric.values,
+    { expected } = metric;
   if (relative) return at => metric.standing(values[at], expected[at]);
   return metric.lowerIsBetter ? at => -values[at] : at => values[at];
 }
 
 // Each block's counts, and the cell that stands for it: `at` is -1 where none has a merit.
-function blocksOf({metric, relative, statistic}, rows, columns) {
+function blocksOf({ metric, relative, statistic }, rows, columns) {
   const merit = meritOf(metric, relative);
   return rows.parts.map(row => {
-    const blocks = columns.parts.map(() => ({at: -1, measured: 0, failed: 0, recovered: 0}));
+    const blocks = columns.parts.map(() => ({ at: -1, measured: 0, failed: 0, recovered: 0 }));
     const ranked = columns.parts.map(() => []);
     eachCell(metric.values, row, columns.span, (from, to, at) => {
-      const part = columns.partOf[to], block = blocks[part];
+      const part = columns.partOf[to],
+        block = blocks[part];
       block.measured++;
       block.any = at;
       if (Number.isNaN(merit(at))) return;
@@ -80,7 +86,7 @@ function blocksOf({metric, relative, statistic}, rows, columns) {
       else if (block.at < 0 || merit(at) < merit(block.at)) block.at = at;
     });
     ranked.forEach((places, part) => {
-      if (places.length) blocks[part].at = medianOf(places.sort((a, b) => merit(a) - merit(b)));
+      if (places.length) blocks[part].at = middleOf(places.sort((a, b) => merit(a) - merit(b)));
     });
     eachCell(metric.failures, row, columns.span, (_, to) => blocks[columns.partOf[to]].failed++);
     eachCell(metric.alone, row, columns.span, (from, to) => {

@@ -1,23 +1,37 @@
 // Paints the heat map's blocks and labels on a canvas.
 "use strict";
 
-const INK = "#1b2430", QUIET = "#5b6675", FAULT = "#b3261e", FAILED = "#111";
+const INK = "#1b2430",
+  QUIET = "#5b6675",
+  FAULT = "#b3261e",
+  FAILED = "#111";
 const UNJUDGED = [154, 163, 175];
-const LABEL_LIMIT = 150, LABEL_HEIGHT = 13, LARGEST_BLOCK = 76, TITLE_SPACE = 24;
+const LABEL_LIMIT = 150,
+  LABEL_HEIGHT = 12,
+  LARGEST_BLOCK = 76,
+  TITLE_SPACE = 24;
 
 class Drawing {
   constructor(canvas, rows, columns) {
-    Object.assign(this, {rows, columns, context: canvas.getContext("2d")});
+    Object.assign(this, { rows, columns, context: canvas.getContext("2d") });
     this.#setFont(11, true);
-    const room = axis => TITLE_SPACE + 6 + Math.min(LABEL_LIMIT, Math.ceil(
-      Math.max(...axis.parts.map(part => this.context.measureText(part.label).width))));
+    const room = axis =>
+      TITLE_SPACE +
+      6 +
+      Math.min(
+        LABEL_LIMIT,
+        Math.ceil(Math.max(...axis.parts.map(part => this.context.measureText(part.label).width))),
+      );
     this.left = room(rows);
     const side = canvas.parentElement.clientWidth - this.left;
     this.width = Math.min(side / columns.parts.length, LARGEST_BLOCK);
     this.upright = room(columns) - TITLE_SPACE > this.width;
     this.top = this.upright ? room(columns) : TITLE_SPACE + LABEL_HEIGHT + 4;
-    this.height = Math.min(side / rows.parts.length, Math.max(0.6 * this.width, 24),
-      rows.parts.length === columns.parts.length ? this.width : Infinity);
+    this.height = Math.min(
+      side / rows.parts.length,
+      Math.max(0.6 * this.width, 24),
+      rows.parts.length === columns.parts.length ? this.width : Infinity,
+    );
     this.ratio = devicePixelRatio;
     const [right, bottom] = [this.x(columns.parts.length), this.y(rows.parts.length)];
     canvas.width = right * this.ratio;
@@ -28,8 +42,12 @@ class Drawing {
   }
 
   // Edges lie on the screen's pixels, or the blocks would blur.
-  x(column) { return Math.round((this.left + column * this.width) * this.ratio) / this.ratio; }
-  y(row) { return Math.round((this.top + row * this.height) * this.ratio) / this.ratio; }
+  x(column) {
+    return Math.round((this.left + column * this.width) * this.ratio) / this.ratio;
+  }
+  y(row) {
+    return Math.round((this.top + row * this.height) * this.ratio) / this.ratio;
+  }
 
   box(row, column) {
     const [x, y] = [this.x(column), this.y(row)];
@@ -40,14 +58,16 @@ class Drawing {
   blockAt(x, y) {
     const row = this.rows.parts.findLastIndex((_, i) => this.y(i) <= y);
     const column = this.columns.parts.findLastIndex((_, i) => this.x(i) <= x);
-    return row < 0 || column < 0 ? null : {row, column};
+    return row < 0 || column < 0 ? null : { row, column };
   }
 
   paint(metric, blocks, scale) {
     this.#hatch();
-    blocks.forEach((line, row) => line.forEach((block, column) => {
-      this.#block(metric, block, scale, row, column);
-    }));
+    blocks.forEach((line, row) =>
+      line.forEach((block, column) => {
+        this.#block(metric, block, scale, row, column);
+      }),
+    );
     this.#rules();
     this.#labels();
   }
@@ -63,12 +83,17 @@ class Drawing {
 
   // Shows wherever no block is painted.
   #hatch() {
-    const tile = Object.assign(document.createElement("canvas"), {width: 5, height: 5});
+    const tile = Object.assign(document.createElement("canvas"), { width: 5, height: 5 });
     const dots = tile.getContext("2d");
     dots.fillStyle = "#c3cad4";
     for (let i = 0; i < 5; i++) dots.fillRect(i, 4 - i, 1, 1);
-    this.#fill(this.context.createPattern(tile, "repeat"), this.x(0), this.y(0),
-      this.x(this.columns.parts.length) - this.x(0), this.y(this.rows.parts.length) - this.y(0));
+    this.#fill(
+      this.context.createPattern(tile, "repeat"),
+      this.x(0),
+      this.y(0),
+      this.x(this.columns.parts.length) - this.x(0),
+      this.y(this.rows.parts.length) - this.y(0),
+    );
   }
 
   #block(metric, block, scale, row, column) {
@@ -113,7 +138,10 @@ class Drawing {
   #dot([x, y, width, height], besideText) {
     const radius = Math.min(width / 5, height / 5, 2.5);
     const centre = besideText ? [x + 6, y + 6] : [x + width / 2, y + height / 2];
-    for (const [colour, size] of [["#fff", 1.4 * radius], [FAILED, radius]]) {
+    for (const [colour, size] of [
+      ["#fff", 1.4 * radius],
+      [FAILED, radius],
+    ]) {
       this.context.fillStyle = colour;
       this.context.beginPath();
       this.context.arc(...centre, size, 0, 2 * Math.PI);
@@ -124,8 +152,13 @@ class Drawing {
   // Thin lines between large blocks, and thick ones between the nodes of a detailed side.
   #rules() {
     const thickness = (axis, part, size) =>
-      axis.detailed && axis.nodes.length < axis.parts.length && nodeAt(part.start).start === part.start
-        ? (size > 20 ? 3 : 2) : +(size > 14);
+      axis.detailed &&
+      axis.nodes.length < axis.parts.length &&
+      nodeAt(part.start).start === part.start
+        ? size > 20
+          ? 3
+          : 2
+        : +(size > 14);
     const [right, bottom] = [this.x(this.columns.parts.length), this.y(this.rows.parts.length)];
     this.rows.parts.forEach((part, row) => {
       this.#fill("#fff", 0, this.y(row) - 1, right, thickness(this.rows, part, this.height));
@@ -142,15 +175,18 @@ class Drawing {
     const numbers = [...axis.parts.keys()];
     const chosen = new Map();
     const offer = (number, faulty) => {
-      if ([...chosen.keys()].every(other => Math.abs(other - number) >= step)) chosen.set(number, faulty);
+      if ([...chosen.keys()].every(other => Math.abs(other - number) >= step))
+        chosen.set(number, faulty);
     };
-    numbers.filter(number => isBlamed(axis, axis.parts[number])).forEach(number => offer(number, true));
+    numbers
+      .filter(number => isBlamed(axis, axis.parts[number]))
+      .forEach(number => offer(number, true));
     numbers.filter(number => number % stride === 0).forEach(number => offer(number, false));
     return chosen;
   }
 
   #label(text, faulty, x, y, align, upright) {
-    const {context} = this;
+    const { context } = this;
     this.#setFont(11, faulty);
     while (context.measureText(text).width > LABEL_LIMIT) text = `…${text.slice(2)}`;
     context.save();
@@ -163,19 +199,25 @@ class Drawing {
   }
 
   #labels() {
-    const {rows, columns, left, top, upright} = this;
+    const { rows, columns, left, top, upright } = this;
     for (const [row, faulty] of this.#labelled(rows, this.height))
       this.#label(rows.parts[row].label, faulty, left - 6, this.y(row + 0.5), "right", false);
     for (const [column, faulty] of this.#labelled(columns, this.width)) {
-      this.#label(columns.parts[column].label, faulty, this.x(column + 0.5), top - (upright ? 6 : 11),
-        upright ? "left" : "center", upright);
+      this.#label(
+        columns.parts[column].label,
+        faulty,
+        this.x(column + 0.5),
+        top - (upright ? 6 : 11),
+        upright ? "left" : "center",
+        upright,
+      );
     }
     this.#label("FROM", false, 8, this.y(rows.parts.length / 2), "center", true);
     this.#label("TO", false, this.x(columns.parts.length / 2), 8, "center", false);
   }
 }
 
-const isCell = (...spans) => spans.every(({start, end}) => end - start === 1);
+const isCell = (...spans) => spans.every(({ start, end }) => end - start === 1);
 
 function isBlamed(axis, part) {
   const faults = nodesIn(part).flatMap(node => faultsOf(node.label));

@@ -21,10 +21,15 @@ function button(label, action) {
 // A cell is text or a td. A column without any text is left out.
 function table(selector, titles, rows) {
   const isUsed = (_, column) => rows.some(row => row[column]);
-  const cell = content => content instanceof Element ? content : element("td", content || "–");
-  return element(selector,
-    element("tr", titles.filter(isUsed).map(title => element("th", title))),
-    rows.map(row => element("tr", row.filter(isUsed).map(cell))));
+  const cell = content => (content instanceof Element ? content : element("td", content || "–"));
+  return element(
+    selector,
+    element(
+      "tr",
+      titles.filter(isUsed).map(title => element("th", title)),
+    ),
+    rows.map(row => element("tr", row.filter(isUsed).map(cell))),
+  );
 }
 
 // Fills a details element when it is first opened.
@@ -38,5 +43,5 @@ function fillOnOpening(details, make) {
 const joined = (parts, separator = " · ") => parts.filter(Boolean).join(separator);
 const grouped = count => count.toLocaleString("en-US");
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-const figure = (value, digits = 4) => Number.isNaN(value) ? "" : `${+value.toPrecision(digits)}`;
+const figure = (value, digits = 4) => (Number.isNaN(value) ? "" : `${+value.toPrecision(digits)}`);
 const percent = share => `${Math.round(100 * share)}%`;

@@ -2,25 +2,43 @@
 // failed cell.
 "use strict";
 
-const SEQUENTIAL = [[255, 247, 176], [190, 228, 172], [110, 196, 186], [48, 148, 192], [36, 88, 168]];
-const DIVERGING = [[166, 62, 4], [212, 96, 16], [242, 146, 52], [248, 204, 150], [236, 239, 242],
-  [190, 214, 234], [126, 176, 216], [72, 138, 196], [33, 102, 172]];
+const SEQUENTIAL = [
+  [255, 247, 176],
+  [190, 228, 172],
+  [110, 196, 186],
+  [48, 148, 192],
+  [36, 88, 168],
+];
+const DIVERGING = [
+  [166, 62, 4],
+  [212, 96, 16],
+  [242, 146, 52],
+  [248, 204, 150],
+  [236, 239, 242],
+  [190, 214, 234],
+  [126, 176, 216],
+  [72, 138, 196],
+  [33, 102, 172],
+];
 
 function blend(stops, fraction) {
   const place = Math.min(Math.max(fraction, 0), 1) * (stops.length - 1);
   const low = Math.min(Math.floor(place), stops.length - 2);
-  return stops[low].map((level, i) => Math.round(level + (stops[low + 1][i] - level) * (place - low)));
+  return stops[low].map((level, i) =>
+    Math.round(level + (stops[low + 1][i] - level) * (place - low)),
+  );
 }
 
 // From half as good as expected to twice as good.
 function relativeScale(metric) {
-  const shares = metric.lowerIsBetter ? ["≥ 200%", "141%", "100%", "71%", "≤ 50%"]
+  const shares = metric.lowerIsBetter
+    ? ["≥ 200%", "141%", "100%", "71%", "≤ 50%"]
     : ["≤ 50%", "71%", "100%", "141%", "≥ 200%"];
   const merit = meritOf(metric, true);
   // Flat near the middle, where noise lies.
   const colourAt = fraction => {
     const off = 2 * fraction - 1;
-    return blend(DIVERGING, 0.5 + off * Math.min(1, 5 * Math.abs(off)) / 2 || 0);
+    return blend(DIVERGING, 0.5 + (off * Math.min(1, 5 * Math.abs(off))) / 2 || 0);
   };
   return {
     title: `${metric.name} as a share of the expected value`,
@@ -32,21 +50,23 @@ function relativeScale(metric) {
 
 // From the worst block to the best. It spans a factor of two at least, so that noise stays faint.
 function measuredScale(metric, blocks) {
-  const {values} = metric.values;
-  let low = Infinity, high = -Infinity;
-  for (const {at} of blocks.flat()) {
+  const { values } = metric.values;
+  let low = Infinity,
+    high = -Infinity;
+  for (const { at } of blocks.flat()) {
     if (at < 0) continue;
     low = Math.min(low, values[at]);
     high = Math.max(high, values[at]);
   }
-  if (metric.lowerIsBetter) high = Math.max(high, 2 * low); else low = Math.min(low, high / 2);
+  if (metric.lowerIsBetter) high = Math.max(high, 2 * low);
+  else low = Math.min(low, high / 2);
   const logarithmic = low > 0 && high > 4 * low;
   const [stretch, shrink] = logarithmic ? [Math.log, Math.exp] : [Number, Number];
   const [worst, best] = (metric.lowerIsBetter ? [high, low] : [low, high]).map(stretch);
   return {
     title: `${metric.name}, ${metric.unit}${logarithmic ? " (logarithmic)" : ""}`,
     colourAt: fraction => blend(SEQUENTIAL, fraction),
-    ticks: SEQUENTIAL.map((_, i) => figure(shrink(worst + (best - worst) * i / 4), 3)),
+    ticks: SEQUENTIAL.map((_, i) => figure(shrink(worst + ((best - worst) * i) / 4), 3)),
     colour: at => blend(SEQUENTIAL, (stretch(values[at]) - worst) / (best - worst) || 0),
   };
 }

@@ -24,33 +24,48 @@ function showVerdict() {
   document.title += `: ${headline}`;
   byId("verdict").className = tone;
   byId("headline").textContent = headline;
-  byId("grounds").textContent = joined([
-    report.judged > 0 ? `${counted(report.judged, "measurement")} compared with others on the same kind of path.`
-      : "No measurement has others on the same kind of path to be compared with.",
-    failed > 0 && `${counted(failed, "cell")} failed.`,
-    !report.complete && "Not every planned cell was tried.",
-    notes.length > 0 && `${counted(notes.length, "note")} below.`], " ");
+  byId("grounds").textContent = joined(
+    [
+      report.judged > 0
+        ? `${counted(report.judged, "measurement")} compared with others on the same kind of path.`
+        : "No measurement has others on the same kind of path to be compared with.",
+      failed > 0 && `${counted(failed, "cell")} failed.`,
+      !report.complete && "Not every planned cell was tried.",
+      notes.length > 0 && `${counted(notes.length, "note")} below.`,
+    ],
+    " ",
+  );
 }
 
 function showRemarks() {
   const remark = (tone, label, text) =>
     element("li", element(`span.badge.${tone}`, label), element("span", text));
-  const losses = report.losses.map(({node, index, reason}) =>
-    `${node}${index === null ? "" : `:${index}`} (${reason})`);
-  for (const {text} of report.notices) byId("remarks").append(remark("warning", "notice", text));
+  const losses = report.losses.map(
+    ({ node, index, reason }) => `${node}${index === null ? "" : `:${index}`} (${reason})`,
+  );
+  for (const { text } of report.notices) byId("remarks").append(remark("warning", "notice", text));
   if (losses.length > 0) byId("remarks").append(remark("warning", "lost", listed(losses, 12)));
 }
 
 function findingElement(finding) {
   const [name] = finding.nodes;
-  return element("article.finding", element(`span.badge.${finding.severity}`, finding.severity),
-    element("div",
+  return element(
+    "article.finding",
+    element(`span.badge.${finding.severity}`, finding.severity),
+    element(
+      "div",
       element("p", element("b", finding.summary), " ", element("code", finding.code)),
-      element("p", finding.evidence), element("p.quiet", finding.advice)),
-    element("div.links",
-      heatMap && finding.nodes.some(node => nodeSpans.has(node)) &&
+      element("p", finding.evidence),
+      element("p.quiet", finding.advice),
+    ),
+    element(
+      "div.links",
+      heatMap &&
+        finding.nodes.some(node => nodeSpans.has(node)) &&
         button("Map", () => heatMap.showFinding(finding)),
-      finding.nodes.length === 1 && nodeElements.has(name) && button("Node", () => openNode(name))));
+      finding.nodes.length === 1 && nodeElements.has(name) && button("Node", () => openNode(name)),
+    ),
+  );
 }
 
 function showFindings(findings, limit, noun) {

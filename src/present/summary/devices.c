@@ -73,8 +73,8 @@ static int add_network_row(const Summary *summary, Table *table, const Metric *m
     Range *values = ranges_of(summary->result, &metric->values, grouping, summary->error);
     Range *failures = ranges_of(summary->result, &metric->failures, grouping, summary->error);
     int status = values && failures ? 0 : -1;
-    table_cell(table, STYLE_PLAIN, "%s %s other nodes, median", metric->name,
-               grouping == BY_ENDPOINT_OUT ? "to" : "from");
+    table_cell(table, STYLE_PLAIN, "%s %s, median", metric->name,
+               grouping == BY_ENDPOINT_OUT ? "out" : "in");
     table_cell(table, STYLE_PLAIN, "%s", metric->unit);
     for (size_t i = 0; status == 0 && i < endpoints.count; i++)
         summary_median(table, &values[endpoints.items[i]], failures[endpoints.items[i]].count);
@@ -113,7 +113,8 @@ int summary_device_figures(const Summary *summary, Selection endpoints, bool net
                next_numa(metric, endpoints, 0) != UINT32_MAX;
     }
     if (any)
-        terminal_print(summary->stream, STYLE_BOLD, "\nEach %s\n", endpoint_noun(matrix));
+        terminal_print(summary->stream, STYLE_BOLD, "\nEach %s%s\n", endpoint_noun(matrix),
+                       network ? " (out and in: its traffic with other nodes)" : "");
     for (size_t first = 0; any && first < endpoints.count; first += GRID_COLUMNS) {
         size_t left = endpoints.count - first;
         Selection block = {endpoints.items + first, left < GRID_COLUMNS ? left : GRID_COLUMNS};

@@ -12,12 +12,13 @@ typedef struct {
     const Metric *metric;
     double *values; /* by node */
     double usual;
+    bool partners_too; /* a poor figure may be one partner's doing */
 } Column;
 
 typedef struct {
     uint32_t id;
     size_t failures;
-    double standing; /* its poorest figure as a share of the usual one */
+    double standing; /* the sum of its figures' shortfalls from the usual ones; 0 at best */
 } Row;
 
 typedef struct {
@@ -47,6 +48,7 @@ static int add_column(Overview *overview, Column column, const Cells *cells, Gro
         free(column.values);
         return status;
     }
+    column.partners_too = worst && (grouping == BY_NODE_OUT || grouping == BY_NODE_IN);
     column.usual = statistics_median(column.values + count, known);
     overview->columns[overview->column_count++] = column;
     return 0;
@@ -112,12 +114,12 @@ static void fill_rows(Overview *overview)
     const Matrix *matrix = &overview->summary->result->matrix;
     for (uint32_t id = 0; id < matrix->node_count; id++) {
         Row *row = &overview->rows[id];
-        *row = (Row){.id = id, .standing = INFINITY};
+        *row = (Row){.id = id};
         for (size_t i = 0; i < overview->column_count; i++) {
             const Column *column = &overview->columns[i];
             double share = column->values[id] / column->usual;
-            row->standing =
-                fmin(row->standing, metric_lower_is_better(column->metric) ? 1 / share : share);
+            row->standing +=
+                fmin(0, (metric_lower_is_better(column->metric) ? 1 / share : share) - 1);
         }
     }
     for (size_t i = 0; i < matrix->metric_count; i++) {
@@ -170,7 +172,7 @@ static void add_row(const Overview *overview, Table *table, const Row *row)
         const Column *column = &overview->columns[i];
         double value = column->values[row->id];
         Style style = summary_style(column->metric, value, column->usual);
-        behind |= style == STYLE_WARNING || style == STYLE_BAD;
+        behind |= !column->partners_too && (style == STYLE_WARNING || style == STYLE_BAD);
         table_cell(table, style, "%s", figure(value).text);
     }
     table_cell(table, row->failures ? STYLE_BAD : STYLE_DIM, "%s", grouped(row->failures).text);
