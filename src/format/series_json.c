@@ -100,35 +100,30 @@ static int compare_commonest_first(const void *a, const void *b)
     return x->key < y->key ? -1 : 1;
 }
 
-/* Replaces each key by its number among the symbols. `numbers` is zeroed, with an item for every
- * key from `lowest` on. */
-static json_t *number_keys(int32_t *keys, size_t count, int32_t lowest, uint32_t *numbers)
+/* Replaces each key by its number among the symbols, which it returns. */
+static json_t *number_keys(int32_t *keys, size_t count, int32_t lowest, size_t span)
 {
     Error unused;
-    Symbol *symbols = NULL;
-    size_t symbol_count = 0;
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) {
-        uint32_t *number = &numbers[keys[i] - lowest];
-        if (*number == 0) {
-            if (!APPEND(symbols, symbol_count, &unused)) {
-                free(symbols);
-                json_decref(list);
-                return NULL;
-            }
-            *number = (uint32_t)symbol_count;
+    uint32_t *by_key = memory_array(span, sizeof *by_key, &unused); /* its uses, then its number */
+    Symbol *symbols = memory_array(span < count ? span : count, sizeof *symbols, &unused);
+    json_t *list = NULL;
+    if (by_key && symbols) {
+        uint32_t distinct = 0;
+        for (size_t i = 0; i < count; i++)
+            if (by_key[keys[i] - lowest]++ == 0)
+                symbols[distinct++].key = keys[i];
+        for (uint32_t i = 0; i < distinct; i++)
+            symbols[i].uses = by_key[symbols[i].key - lowest];
+        qsort(symbols, distinct, sizeof *symbols, compare_commonest_first);
+        list = json_array();
+        for (uint32_t i = 0; i < distinct; i++) {
+            by_key[symbols[i].key - lowest] = i + 1;
+            list = json_appended(list, json_integer(symbols[i].key));
         }
-        symbols[*number - 1].key = keys[i];
-        symbols[*number - 1].uses++;
+        for (size_t i = 0; i < count; i++)
+            keys[i] = (int32_t)by_key[keys[i] - lowest];
     }
-    if (symbols)
-        qsort(symbols, symbol_count, sizeof *symbols, compare_commonest_first);
-    for (uint32_t i = 0; i < symbol_count; i++) {
-        numbers[symbols[i].key - lowest] = i + 1;
-        list = json_appended(list, json_integer(symbols[i].key));
-    }
-    for (size_t i = 0; i < count; i++)
-        keys[i] = (int32_t)numbers[keys[i] - lowest];
+    free(by_key);
     free(symbols);
     return list;
 }
@@ -138,17 +133,14 @@ static json_t *series_of_keys(int32_t *keys, size_t count)
 {
     if (!keys)
         return NULL;
-    int32_t lowest = 0;
-    int32_t highest = 0;
+    int32_t lowest = count ? keys[0] : 0;
+    int32_t highest = lowest;
     for (size_t i = 0; i < count; i++) {
         lowest = keys[i] < lowest ? keys[i] : lowest;
         highest = keys[i] > highest ? keys[i] : highest;
     }
-    Error unused;
-    uint32_t *numbers = memory_array((size_t)(highest - lowest) + 1, sizeof *numbers, &unused);
-    json_t *symbols = numbers ? number_keys(keys, count, lowest, numbers) : NULL;
+    json_t *symbols = number_keys(keys, count, lowest, (size_t)(highest - lowest) + 1);
     json_t *text = symbols ? pack_text(keys, count) : NULL;
-    free(numbers);
     free(keys);
     return json_pack("{s:I, s:o, s:o}", "count", (json_int_t)count, "symbols", symbols, "text",
                      text);

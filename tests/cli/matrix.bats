@@ -5,7 +5,7 @@ load common
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     # The manual's example.
-    sed -n '/^```json/,/^```/p' "$ROOT/docs/result-format.md" | sed '1d;/^```/,$d' >bare.json
+    sed -n '/^{$/,/^}$/{p;/^}$/q}' "$ROOT/docs/result-format.md" >bare.json
     toposweep show bare.json --json >wanted.json
 }
 
@@ -114,7 +114,7 @@ refused_after() {
 }
 
 @test "a file past a limit is refused with the limit" {
-    refused_after '.deep = (reduce range(70) as $_ (0; [.]))' 'limit of 64 levels'
+    refused_after '.deep = nth(70; 0 | recurse([.]))' 'limit of 64 levels'
     refused_after '.endpoints[0].node = "n" * 256' 'limit of 255 bytes'
     refused_after '.metrics["m\(range(256))"] = .metrics.latency' 'limit of 256 metrics'
     truncate -s 3G changed.json
