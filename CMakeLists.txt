@@ -70,5 +70,8 @@ include(Install)
 
 if(TOPOSWEEP_TESTS)
     enable_testing()
+    add_subdirectory(tests/gpu)
     add_subdirectory(tests)
+else()
+    add_subdirectory(tests/gpu EXCLUDE_FROM_ALL)
 endif()

@@ -11,7 +11,7 @@
 #include "model/inventory.h"
 
 static const double exchange_spin = 100e-6;
-static const double yield_after = 20e-6; /* the partner may be waiting for this very core */
+static const double yield_after = 5e-6; /* the partner may be waiting for this very core */
 static const double listen_every = 2e-3;
 static const double alarm_patience = 0.02;
 

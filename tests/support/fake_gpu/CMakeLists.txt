@@ -20,8 +20,17 @@ endfunction()
 
 fake_kernels(${gpu_kernels} tests/kernels.cu)
 
-add_executable(toposweep-fake ${gpu_sources} ${gpu_kernels} ${nccl_sources})
-target_link_libraries(toposweep-fake PRIVATE toposweep_cli fake_gpu)
+add_library(fake_device OBJECT ${gpu_sources} ${gpu_kernels} ${nccl_sources})
+target_link_libraries(fake_device PUBLIC toposweep_core fake_gpu)
+add_executable(toposweep-fake)
+target_link_libraries(toposweep-fake PRIVATE toposweep_cli fake_device)
+foreach(name visit lone_rally)
+    get_target_property(sources ${name} SOURCES)
+    add_executable(${name}-fake ${sources})
+    target_link_libraries(${name}-fake PRIVATE fake_device)
+    set_target_properties(${name}-fake PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/gpu)
+endforeach()
 
 add_library(fake_gpu_harness STATIC tests/harness.c tests/kernels.cu)
 target_link_libraries(fake_gpu_harness PUBLIC fake_gpu toposweep_support)
