@@ -7,7 +7,7 @@
 
 enum {
     /* Below the eager limit of Open MPI's TCP, so that on a slow link messages end evenly spaced.
-     * Eight of them outlast the burst that a traffic shaper allows. */
+     * A window of them outlasts the burst that a traffic shaper allows. */
     LEAST_BYTES = 32 << 10,
     SMALL_BYTES = 128 << 10,
     LARGE_WINDOW = 4,
@@ -58,14 +58,14 @@ Pace messages_pace(size_t most)
     return (Pace){.least = LEAST_BYTES, .most = most, .seconds = 250e-6, .most_count = 1};
 }
 
-/* Large messages of one window may end all at once, so a sample spans a whole window of them. */
+/* The messages of a window may all be seen to end at once, so a sample spans a whole window. */
 void messages_shape(Flow *flow, size_t bytes, size_t room)
 {
     bool small = bytes <= SMALL_BYTES;
     flow->payload_bytes = flow->post_bytes = bytes;
     flow->window = flow->slots =
         (unsigned)size_min(small ? MESSAGE_WINDOW_LIMIT : LARGE_WINDOW, room / slot_stride(bytes));
-    flow->posts_per_sample = small ? MESSAGE_WINDOW_LIMIT / 2 : LARGE_WINDOW;
+    flow->posts_per_sample = flow->window;
     flow->spin = bytes == LEAST_BYTES ? slow_spin : fast_spin;
 }
 

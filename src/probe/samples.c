@@ -8,7 +8,7 @@
 
 enum { FEWEST_WHEN_SLOW = 3, FEWEST = 5, MOST = 15 };
 
-static const double budget = 0.1;   /* seconds */
+static const double budget = 0.03;  /* seconds */
 static const double settled = 0.01; /* the median's standard error, as a fraction of it */
 static const double median_to_mean_error = 1.2533;
 
