@@ -1,9 +1,27 @@
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/ranks.h"
 #include "format/inventory_json.h"
+#include "format/roster_json.h"
 #include "node/host.h"
 #include "present/inventory_text.h"
+#include "present/roster_text.h"
+
+static int list_ranks(Rank *rank, Meeting *meeting, void *json)
+{
+    Roster roster;
+    Error error;
+    int status = meeting->missing_ranks > 0 ? EXIT_INCOMPLETE : EXIT_FINE;
+    (void)rank;
+    if (meeting_roster(meeting, &roster, &error) < 0 ||
+        (*(bool *)json ? roster_json_write : roster_text_print)(stdout, &roster, &error) < 0)
+        status = command_fail(EXIT_INCOMPLETE, &error);
+    free(roster.entries);
+    return status;
+}
 
 int command_inventory(int argc, char **argv)
 {
@@ -13,22 +31,32 @@ int command_inventory(int argc, char **argv)
         {"topology", 0, OPTION_TEXT, &topology, "FILE.xml", "read a saved hwloc topology instead"},
         {"json", 0, OPTION_FLAG, &json, NULL, "print the inventory document"},
     };
-    const Usage usage = {"inventory [OPTION...]",
-                         "Lists this node's packages, NUMA nodes, GPUs, NVLinks and NICs, without "
-                         "measuring.",
-                         options,
-                         COUNT_OF(options),
-                         0,
-                         0};
+    const Usage usage = {
+        "inventory [OPTION...]",
+        "Lists this node's packages, NUMA nodes, GPUs, NVLinks and NICs, without "
+        "measuring.\nUnder srun --mpi=pmix or mpirun it lists every rank's host and GPU.",
+        options,
+        COUNT_OF(options),
+        0,
+        0};
     Error error;
     Operands operands;
+    /* Tasks that can't meet each list their own node. */
+    Launch launch;
+    bool launched = launcher_read(&launch, &error) == 0 && launch.present;
     ParseOutcome outcome = options_parse(&usage, argc, argv, &operands, &error);
     if (outcome != PARSE_OK)
-        return options_explain(&usage, outcome, &error);
+        return launch.rank == COORDINATOR ? options_explain(&usage, outcome, &error) : EXIT_FINE;
+    if (launched && !topology)
+        return ranks_run(&launch, &(Settings){.timeout = DEFAULT_TIMEOUT_SECONDS}, list_ranks,
+                         &json);
 
     Host *host = topology ? host_load_xml(topology, &error) : host_discover(HOST_COMPLETE, &error);
     if (!host)
         return command_fail(topology ? EXIT_USAGE : EXIT_INCOMPLETE, &error);
+    if (!topology)
+        mailbox_version(host_inventory(host)->mpi_version,
+                        sizeof host_inventory(host)->mpi_version);
     int status =
         (json ? inventory_json_write : inventory_text_print)(stdout, host_inventory(host), &error);
     host_destroy(host);

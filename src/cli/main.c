@@ -14,6 +14,7 @@ static int command_help(int argc, char **argv);
 
 static const Command commands[] = {
     /* Measuring */
+    {"run", command_run, "measure every GPU pair and write the result"},
     {"inventory", command_inventory, "list this node's GPUs, NICs and NUMA nodes"},
 
     /* Reading a result */

@@ -11,9 +11,9 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "format/inventory_json.h"
+#include "format/journal.h"
 #include "format/matrix_json.h"
 
-#define MATRIX_NAME "matrix.json"
 #define INVENTORY_FOLDER "inventory"
 
 enum { INVENTORY_FILE_LIMIT = 16 << 20, STEM_LIMIT = 200 };
@@ -56,7 +56,7 @@ static int is_inventory_file(const struct dirent *entry)
     return entry->d_name[0] != '.' && extension && strcmp(extension, ".json") == 0;
 }
 
-static int load_inventories(const char *result_folder, Result *result, Error *error)
+int result_load_inventories(const char *result_folder, Result *result, Error *error)
 {
     char folder[PATH_MAX];
     if (file_join(folder, result_folder, INVENTORY_FOLDER, error) < 0)
@@ -75,29 +75,53 @@ static int load_inventories(const char *result_folder, Result *result, Error *er
     return status;
 }
 
+/* A matrix under another name may lie beside inventories and a journal that are not its own. */
+static bool find_folder(const char *path, char *folder)
+{
+    const char *slash = strrchr(path, '/');
+    char copy[PATH_MAX];
+    if (file_is_folder(path))
+        return text_format(folder, PATH_MAX, "%s", path);
+    return strcmp(slash ? slash + 1 : path, MATRIX_NAME) == 0 && TEXT_COPY(copy, path) &&
+           text_format(folder, PATH_MAX, "%s", dirname(copy));
+}
+
+bool result_find_journal(const char *path, char *folder)
+{
+    char journal[PATH_MAX];
+    return find_folder(path, folder) &&
+           text_format(journal, sizeof journal, "%s/" JOURNAL_NAME, folder) && file_exists(journal);
+}
+
+static int load_journal(const char *path, Matrix *matrix, Error *error)
+{
+    char folder[PATH_MAX];
+    if (!result_find_journal(path, folder))
+        return error_set(error, "%s is not a result: it has no " MATRIX_NAME, path);
+    JournalHistory history;
+    int status = journal_read(folder, JOURNAL_WHOLE, matrix, &history, error);
+    journal_history_free(&history);
+    return status;
+}
+
 static int load_folder(const char *folder, Result *result, Error *error)
 {
     char path[PATH_MAX];
     if (file_join(path, folder, MATRIX_NAME, error) < 0)
         return -1;
-    if (!file_exists(path) && errno == ENOENT)
-        return error_set(error, "%s is not a result: it has no " MATRIX_NAME, folder);
-    if (load_matrix(path, &result->matrix, error) < 0)
+    bool interrupted = !file_exists(path) && errno == ENOENT;
+    if ((interrupted ? load_journal(folder, &result->matrix, error)
+                     : load_matrix(path, &result->matrix, error)) < 0)
         return -1;
-    return load_inventories(folder, result, error);
+    return result_load_inventories(folder, result, error);
 }
 
-/* A matrix under another name may lie beside inventories that are not its own. */
 static int load_file(const char *path, Result *result, Error *error)
 {
+    char folder[PATH_MAX];
     if (load_matrix(path, &result->matrix, error) < 0)
         return -1;
-    const char *slash = strrchr(path, '/');
-    if (strcmp(slash ? slash + 1 : path, MATRIX_NAME) != 0)
-        return 0;
-    char copy[PATH_MAX];
-    TEXT_COPY(copy, path);
-    return load_inventories(dirname(copy), result, error);
+    return find_folder(path, folder) ? result_load_inventories(folder, result, error) : 0;
 }
 
 int result_load(const char *path, Result *result, Error *error)

@@ -3,8 +3,15 @@
 
 #include "model/result.h"
 
-/* Reads a result folder or a matrix file, with the inventories beside it. */
+#define MATRIX_NAME "matrix.json"
+
+/* Reads a result folder or a matrix file, with the inventories beside it. An interrupted sweep's
+ * folder is read from its journal. */
 int result_load(const char *path, Result *result, Error *error);
+/* Whether the result at `path` has a journal, and if so in which folder. */
+bool result_find_journal(const char *path, char *folder /* PATH_MAX */);
+/* Adds a result folder's inventories to a result that has none. */
+int result_load_inventories(const char *result_folder, Result *result, Error *error);
 /* Each replaces its files in an existing folder atomically. `xml` may be NULL. */
 int result_save_matrix(const char *folder, const Matrix *matrix, Error *error);
 int result_save_inventory(const char *folder, const Inventory *inventory, const char *xml,

@@ -189,6 +189,14 @@ void matrix_free(Matrix *matrix)
     *matrix = (Matrix){0};
 }
 
+bool matrix_is_verified(const Matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->metric_count; i++)
+        if (matrix->metrics[i]->failures.count > 0)
+            return false;
+    return !matrix->incomplete;
+}
+
 const Metric *matrix_metric(const Matrix *matrix, const char *name)
 {
     return find_metric(matrix, name);

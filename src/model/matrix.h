@@ -84,6 +84,9 @@ int matrix_set_method(Matrix *matrix, const char *metric, const char *method, Er
 int matrix_finish(Matrix *matrix, Error *error);
 void matrix_free(Matrix *matrix);
 
+/* Whether every planned cell of a finished matrix has a value. */
+bool matrix_is_verified(const Matrix *matrix);
+
 /* Each returns NULL or -1 for what is not there. */
 const Metric *matrix_metric(const Matrix *matrix, const char *name);
 const PairClass *matrix_class(const Matrix *matrix, uint32_t from, uint32_t to);

@@ -3,6 +3,8 @@
 
 #include "model/result.h"
 
+#define REPORT_NAME "report.html" /* in a sweep's folder */
+
 /* Replaces `path` atomically. Metrics beyond the core are left out, and named on the page, once it
  * would pass 10 MB. */
 int report_save(const char *path, const Result *result, Error *error);

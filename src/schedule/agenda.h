@@ -14,11 +14,6 @@ typedef struct {
     size_t count;
 } Agenda;
 
-static inline Pair pair_of(uint32_t x, uint32_t y)
-{
-    return x < y ? (Pair){x, y} : (Pair){y, x};
-}
-
 /* Fits qsort and bsearch, also on bookings. */
 int pair_compare(const void *a, const void *b);
 

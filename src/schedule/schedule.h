@@ -4,12 +4,8 @@
  * nodes; smaller, quick and listed plans are packed beforehand, at 16 bytes a pair. */
 #pragma once
 
+#include "model/pair.h"
 #include "model/result.h"
-
-typedef struct {
-    uint32_t a; /* positions in the matrix's endpoints, a < b */
-    uint32_t b;
-} Pair;
 
 typedef struct {
     const Pair *pairs; /* valid until the next round is asked for */

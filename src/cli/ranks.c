@@ -1,0 +1,90 @@
+#include "cli/ranks.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+
+static char last_words[160];
+static volatile sig_atomic_t last_status;
+
+static void on_alarm(int number)
+{
+    (void)number;
+    ssize_t written = write(STDERR_FILENO, last_words, strlen(last_words));
+    _exit(written < 0 ? EXIT_INCOMPLETE : last_status);
+}
+
+/* MPI_Init and MPI_Finalize wait for every rank and take no deadline. */
+static int exit_after(double seconds, int status, Error *error)
+{
+    last_status = status;
+    if (signal(SIGALRM, on_alarm) == SIG_ERR)
+        return error_errno(error, "can't set a deadline");
+    alarm((unsigned)ceil(seconds));
+    return 0;
+}
+
+/* The first rank gives up first, so that the message comes once. */
+static Rank *start(const Launch *launch, const Settings *settings, Error *error)
+{
+    if (!launcher_shows_terminal(launch, STDOUT_FILENO) && setenv("NO_COLOR", "1", 1) < 0) {
+        error_write_errno(error, "setenv");
+        return NULL;
+    }
+    double seconds = rank_driver_allowance(settings) + 2 * settings->timeout + 0.05 * launch->size;
+    if (launch->rank != COORDINATOR)
+        seconds += settings->timeout;
+    text_format(last_words, sizeof last_words,
+                "toposweep: the %d ranks did not all start within %.0f s\n", launch->size, seconds);
+    Rank *rank = exit_after(seconds, EXIT_INCOMPLETE, error) < 0
+                     ? NULL
+                     : rank_start(launch, settings, error);
+    alarm(0);
+    last_words[0] = '\0';
+    return rank;
+}
+
+static int lead(Rank *rank, Coordinate *coordinate, void *context, bool *dismissed)
+{
+    Meeting meeting;
+    Error error;
+    int status = meeting_hold(rank, &meeting, &error) < 0 ? command_fail(EXIT_INCOMPLETE, &error)
+                                                          : coordinate(rank, &meeting, context);
+    int outcome = exit_after(2 * rank->settings->timeout, status, &error) < 0
+                      ? -1
+                      : meeting_dismiss(rank, &meeting, status, &error);
+    meeting_free(&meeting);
+    *dismissed = outcome > 0;
+    return outcome < 0 ? command_fail(EXIT_INCOMPLETE, &error) : status;
+}
+
+int ranks_run(const Launch *launch, const Settings *settings, Coordinate *coordinate, void *context)
+{
+    Error error;
+    Rank *rank = start(launch, settings, &error);
+    if (!rank)
+        return command_fail(EXIT_INCOMPLETE, &error);
+    int status = EXIT_FINE;
+    bool dismissed = true;
+    if (launch->rank == COORDINATOR) {
+        status = lead(rank, coordinate, context, &dismissed);
+    } else {
+        int more = 1;
+        while (more > 0)
+            more = rank_obey(rank, &error);
+        if (more < 0 || exit_after(3 * settings->timeout, status, &error) < 0) {
+            command_fail(EXIT_INCOMPLETE, &error);
+            _exit(EXIT_INCOMPLETE);
+        }
+    }
+    /* Exit handlers would wait for a thread that is stuck in the driver. The result is saved. */
+    if (!dismissed || (rank_leave(rank, &error) < 0 && command_fail(1, &error)))
+        _exit(status);
+    alarm(0);
+    return status;
+}

@@ -1,0 +1,88 @@
+/* cells.jsonl, the record of a sweep as it runs; docs/result-format.md describes it. Reading it
+ * and writing it change a matrix in the same way, so a resumed sweep equals an unbroken one. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "model/matrix.h"
+#include "model/pair.h"
+#include "model/reading.h"
+
+#define JOURNAL_NAME "cells.jsonl"
+
+typedef enum {
+    PHASE_SOLO,
+    PHASE_PAIR,
+    PHASE_NODE,
+    PHASE_BISECTION,
+    PHASE_RETEST,
+    PHASE_COUNT
+} Phase;
+
+typedef struct {
+    RunInfo run;
+    uint64_t metrics;    /* a bit for each MetricId that the matrix has even without a cell */
+    char like[PATH_MAX]; /* the result that it repeats, or empty */
+} JournalHeader;
+
+/* What a journal tells beside the matrix. */
+typedef struct {
+    JournalHeader header;
+    Transport between_nodes;
+    Cells deaths[PHASE_COUNT]; /* how often this job's step ended while a visit was under way */
+    Cells sizes;               /* bytes of one transfer, for each cell of `bandwidth` */
+    off_t length;              /* without the torn end */
+} JournalHistory;
+
+typedef enum {
+    JOURNAL_HEADER,
+    JOURNAL_OUTLINE, /* the endpoints and every loss ever named, but no cells: far quicker */
+    JOURNAL_WHOLE,
+} JournalDepth;
+
+/* Leaves a finished matrix. Free both outputs, also after a failure. */
+int journal_read(const char *folder, JournalDepth depth, Matrix *matrix, JournalHistory *history,
+                 Error *error);
+void journal_history_free(JournalHistory *history);
+
+typedef struct Journal Journal;
+
+Journal *journal_create(const char *folder, const JournalHeader *header, Error *error);
+/* Refuses a journal that another sweep is writing, unless that is this job's own dead step. Nothing
+ * changes until journal_launch. */
+Journal *journal_reopen(const char *folder, bool take_over, Error *error);
+void journal_close(Journal *journal);
+
+typedef struct {
+    const Matrix *present; /* the endpoints that take part */
+    const char *job;
+    bool relaunch;
+    Transport between_nodes;
+    double patience; /* seconds without a record, after which the sweep is stuck */
+} JournalLaunch;
+
+/* Cuts off the torn end that `history` found, if any, records the launch, and reads the whole
+ * journal afresh. Later records also go into `matrix`, which then needs matrix_finish again. */
+int journal_launch(Journal *journal, const JournalLaunch *launch, Matrix *matrix,
+                   JournalHistory *history, Error *error);
+
+typedef struct {
+    Reading reading;
+    Path path; /* of a pair */
+    int nvlinks;
+} JournalCell;
+
+/* A solo visit is the pair (e, e), and a node's visit its first and last endpoint. */
+int journal_begin_round(Journal *journal, Phase phase, const Pair *visits, size_t count,
+                        Error *error);
+/* A visit's cells stand together, by `from`, `to` and metric: the first gives its pair the class.
+ */
+int journal_end_round(Journal *journal, const JournalCell *cells, size_t count, double seconds,
+                      Error *error);
+int journal_loss(Journal *journal, const char *node, int index, const char *reason, Error *error);
+int journal_notice(Journal *journal, const char *code, const char *text, Error *error);
+int journal_rails(Journal *journal, Rails rails, Error *error);
+
+/* The matrix must be finished. `isolated`: the coordinator reached less than half of the nodes. */
+int journal_finish(Journal *journal, bool isolated, Error *error);

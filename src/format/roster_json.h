@@ -1,0 +1,8 @@
+/* The toposweep-ranks document. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/roster.h"
+
+int roster_json_write(FILE *stream, const Roster *roster, Error *error);

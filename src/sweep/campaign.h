@@ -1,0 +1,72 @@
+/* The coordinator's state during a sweep, shared by the files of this folder. */
+#pragma once
+
+#include "format/journal.h"
+#include "model/result.h"
+#include "sweep/meeting.h"
+#include "sweep/progress.h"
+#include "sweep/sweep.h"
+
+typedef enum { WITHIN_NODE, BETWEEN_NODES, SCOPE_COUNT } Scope;
+
+/* How an endpoint's visits have gone lately. A dead NIC leaves its GPU fine within the node. */
+typedef struct {
+    int strikes;   /* failures in a row */
+    bool proven;   /* its last visit worked */
+    bool on_trial; /* set aside, and now trying again with a proven partner */
+    bool barred;   /* it failed that too */
+} Form;
+
+/* An endpoint in this launch. */
+typedef struct {
+    int rank;               /* UNKNOWN if it has none */
+    bool silent;            /* it did not answer its last order, and may come back */
+    bool out;               /* for good */
+    bool suspect;           /* one of its visits ended the step twice: its others come last */
+    bool missed_cells;      /* one of its cells was given up untried */
+    char reason[NAME_SIZE]; /* why it is out or barred */
+    Form form[SCOPE_COUNT];
+    PcieLink link_under_load;
+
+    /* Of the order under way. */
+    bool busy;
+    Task task;
+    const Report *report; /* followed by its readings; NULL without an answer */
+} Attendee;
+
+typedef struct {
+    Rank *rank;
+    Meeting *meeting;
+    Settings settings;
+    EndpointKind device;
+    Transport transports[SCOPE_COUNT];
+
+    Result result;
+    Journal *journal;
+    JournalHistory history;
+    Cells done[PHASE_COUNT]; /* visits that earlier launches tried */
+    Result like;
+    Cells like_sizes;
+
+    Attendee *attendees; /* by endpoint */
+    uint32_t serial;
+    uint64_t seed;
+    double last_roll_call;
+    bool new_silence;
+    Packet *answers; /* to the order under way */
+    size_t answer_count;
+
+    Pairs deferred;
+    Pairs rail_failures; /* cross-rail pairs that failed while none has worked */
+    bool rails_decided;
+    double stop_at; /* no round starts that would end later */
+    bool cut_short;
+    bool lacks_endpoints; /* a node or rank that should take part never did */
+    Progress progress;
+} Campaign;
+
+static inline Scope campaign_scope(const Campaign *campaign, Pair pair)
+{
+    const Endpoint *endpoints = campaign->result.matrix.endpoints;
+    return endpoints[pair.a].node_id == endpoints[pair.b].node_id ? WITHIN_NODE : BETWEEN_NODES;
+}

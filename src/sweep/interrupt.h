@@ -1,0 +1,16 @@
+/* SIGINT, SIGTERM and SIGUSR1 (Slurm's warning of the time limit) ask the sweep to stop. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Only the coordinator hurries: other ranks pass the request on and go on until dismissed. */
+int interrupt_listen(bool hurry, Error *error);
+void interrupt_request(void);
+/* As if a signal came then: the end of a time budget. */
+void interrupt_at(double deadline);
+bool interrupt_requested(void);
+/* Whether a wait should end: at its deadline or, in a hurry, soon after the request. SIGKILL
+ * follows SIGTERM within a second under mpirun. */
+bool interrupt_wait_is_over(double deadline);

@@ -1,0 +1,7 @@
+/* Everything between the meeting and the first round. */
+#pragma once
+
+#include "sweep/campaign.h"
+
+/* The folder is made or changed only once nothing is left to refuse. */
+SweepEnd opening_prepare(Campaign *campaign, Error *error);

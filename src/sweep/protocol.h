@@ -1,0 +1,80 @@
+/* The control messages. All ranks run one program, so structures travel as bytes; a message is a
+ * run of them, each padded to 8 bytes.
+ *
+ *     rank  --Hello-->  leader  --NodeHello, Hello..., inventory, XML-->  coordinator
+ *     rank  <--Order, Task...--  leader  <--Order, Task...--  coordinator
+ *     rank  --Report, Reading...-->  leader  --NodeReport, (Report, Reading...)...-->  coordinator
+ *
+ * A node's first rank is its leader, and rank 0 also coordinates. Only leaders use the network for
+ * control, so it needs no path between rails. */
+#pragma once
+
+#include "probe/station.h"
+
+enum { COORDINATOR = 0 };
+
+typedef enum { TAG_HELLO, TAG_NODE_HELLO, TAG_ORDER, TAG_REPORT, TAG_NODE_REPORT } Tag;
+
+typedef struct {
+    int rank;
+    Seat seat;
+    bool stuck; /* its worker never came back */
+    bool mpi_has_rdma;
+    char refusals[TRANSPORT_COUNT][NAME_SIZE]; /* why it lacks a transport; empty if it has it */
+    char failure[NAME_SIZE];                   /* why it has no seat */
+} Hello;
+
+typedef struct {
+    char version[LABEL_SIZE];
+    char node[NAME_SIZE];
+    bool job_has_gpus;
+    int local_size;
+    size_t hello_count;
+    size_t inventory_size; /* both texts count their NUL; 0 for none */
+    size_t xml_size;
+} NodeHello;
+
+typedef enum {
+    ORDER_MEASURE,
+    ORDER_ROLL_CALL, /* every rank with a task reports without measuring */
+    ORDER_FAREWELL,  /* the leader reads the GPUs' health and sends its inventory again */
+    ORDER_DISMISS,
+} OrderKind;
+
+typedef struct {
+    OrderKind kind;
+    VisitKind visit;
+    uint32_t serial;
+    uint64_t seed;
+    size_t task_count;
+} Order;
+
+typedef struct {
+    Member self;
+    Member partner; /* of a pair; a node visit's members are all of the order's tasks */
+    ProbeSet probes;
+    Transport transport;
+    bool same_node;
+    size_t bytes[2];
+} Task;
+
+typedef struct {
+    uint32_t serial;
+    uint32_t endpoint;
+    CellStatus status;
+    bool at_fault;
+    bool broken;
+    bool stuck; /* its worker never came back, so the process can't end in order */
+    bool interrupted;
+    char stage[STAGE_SIZE];
+    char cause[CAUSE_SIZE];
+    PcieLink link_under_load;
+    size_t reading_count;
+} Report;
+
+typedef struct {
+    uint32_t serial;
+    bool rdma_open;        /* at the farewell: the leader has an RDMA device open */
+    bool stuck;            /* at the farewell: its worker never came back */
+    size_t inventory_size; /* at the farewell: the text follows */
+} NodeReport;

@@ -1,0 +1,9 @@
+/* What the result says in words: its notices, and the parts that were lost. */
+#pragma once
+
+#include "sweep/campaign.h"
+
+/* What is known before the first round, so that an interrupted folder has it too. */
+int remarks_at_start(Campaign *campaign, Error *error);
+/* The matrix must be finished. */
+int remarks_at_end(Campaign *campaign, Error *error);

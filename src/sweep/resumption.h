@@ -1,0 +1,11 @@
+/* Going on with the journal of an earlier launch. */
+#pragma once
+
+#include "sweep/campaign.h"
+
+/* Refuses a journal of other settings or other hardware, saying what differs. Campaign.result still
+ * holds only this launch's endpoints; `run` describes it. */
+int resumption_check(const Campaign *campaign, const RunInfo *run, const Result *earlier,
+                     Error *error);
+/* Fills Campaign.done from the matrix. What was unreachable is tried again. */
+int resumption_find_done(Campaign *campaign, Error *error);

@@ -1,0 +1,51 @@
+#include "sweep/settings.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+const char *const device_choice_names[DEVICE_CHOICE_COUNT] = {"auto", "gpu", "host"};
+
+double settings_grace(const Settings *settings)
+{
+    return fmin(fmax(settings->timeout / 5, 1), 5);
+}
+
+void settings_describe(const Settings *settings, RunInfo *run)
+{
+    TEXT_COPY(run->source, "sweep");
+    TEXT_COPY(run->version, TOPOSWEEP_VERSION);
+    const char *job = getenv("SLURM_JOB_ID");
+    TEXT_COPY(run->job, job ? job : "");
+    clock_timestamp(run->started);
+    TEXT_COPY(run->plan, settings->like ? "like" : settings->quick ? "quick" : "full");
+    TEXT_COPY(run->transport, settings->transport == TRANSPORT_UNKNOWN
+                                  ? "auto"
+                                  : transport_names[settings->transport]);
+    probes_format(settings->probes, run->probes, sizeof run->probes);
+    run->share_gpus = settings->share_gpus;
+    run->same_rail = settings->same_rail;
+    run->timeout = settings->timeout;
+}
+
+int settings_inherit(Settings *settings, const RunInfo *earlier, Error *error)
+{
+    int device = text_find(device_choice_names, DEVICE_CHOICE_COUNT, earlier->device);
+    int transport = text_find(transport_names, TRANSPORT_COUNT, earlier->transport);
+    if (settings->device == DEVICE_AUTO && device >= 0)
+        settings->device = (DeviceChoice)device;
+    if (settings->transport == TRANSPORT_UNKNOWN && transport >= 0)
+        settings->transport = (Transport)transport;
+    settings->share_gpus |= earlier->share_gpus;
+    if (settings->resume) {
+        settings->quick |= strcmp(earlier->plan, "quick") == 0;
+        settings->same_rail |= earlier->same_rail;
+        if (settings->timeout == 0)
+            settings->timeout = earlier->timeout;
+    }
+    if (!settings->probes && earlier->probes[0])
+        return probes_parse(earlier->probes, &settings->probes, error);
+    return 0;
+}

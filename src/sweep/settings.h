@@ -1,0 +1,36 @@
+/* What the user asked of a sweep. */
+#pragma once
+
+#include "base/hostlist.h"
+#include "model/matrix.h"
+#include "probe/station.h"
+
+enum { DEFAULT_TIMEOUT_SECONDS = 10 };
+
+typedef enum { DEVICE_AUTO, DEVICE_GPU, DEVICE_HOST, DEVICE_CHOICE_COUNT } DeviceChoice;
+
+extern const char *const device_choice_names[DEVICE_CHOICE_COUNT];
+
+typedef struct {
+    const char *folder;
+    bool resume;
+    const char *relaunch; /* why this job's last step ended, or NULL */
+    DeviceChoice device;
+    bool share_gpus;
+    ProbeSet probes;
+    Transport transport; /* TRANSPORT_UNKNOWN: the best there is */
+    bool quick;
+    bool same_rail;
+    bool skip_retest;
+    const char *like; /* a result whose pairs and sizes are repeated, or NULL */
+    double timeout;   /* of one visit */
+    double budget;    /* of the whole run; 0 for none */
+    Hostlist expect;  /* nodes to name as lost if they take no part */
+} Settings;
+
+/* What a rank gets beyond a visit's deadline to report, and a leader beyond that. */
+double settings_grace(const Settings *settings);
+/* Fills in the fields of `run` that say when and how it measures, but for the device. */
+void settings_describe(const Settings *settings, RunInfo *run);
+/* Takes over from an earlier run what `settings` leaves at its default: zero. */
+int settings_inherit(Settings *settings, const RunInfo *earlier, Error *error);

@@ -1,0 +1,100 @@
+#include "sweep/sweep.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "format/result_files.h"
+#include "sweep/dispatch.h"
+#include "sweep/interrupt.h"
+#include "sweep/opening.h"
+#include "sweep/phases.h"
+#include "sweep/remarks.h"
+
+/* Of a time budget, what is kept for saving the result and ending the ranks. */
+static double closing_seconds(double budget)
+{
+    return fmin(0.5 + 0.02 * budget, budget / 4);
+}
+
+static int save_inventory(Campaign *campaign, Crew *crew, Error *error)
+{
+    Inventory *renewed = crew->inventory;
+    crew->inventory = NULL;
+    if (renewed && result_add_inventory(&campaign->result, renewed, error) < 0)
+        return -1;
+    Inventory *inventory = result_inventory(&campaign->result, crew->node.node);
+    if (!inventory || inventory->gpu_count == 0)
+        return 0;
+    for (uint32_t i = crew->first_endpoint; i < crew->end_endpoint; i++) {
+        const Gpu *gpu = result_gpu(&campaign->result, i);
+        if (gpu && campaign->attendees[i].link_under_load.width != UNKNOWN)
+            inventory->gpus[gpu - inventory->gpus].link_under_load =
+                campaign->attendees[i].link_under_load;
+    }
+    return result_save_inventory(campaign->settings.folder, inventory, NULL, error);
+}
+
+/* The matrix goes first: after a signal there may be no time for more. */
+static SweepEnd conclude(Campaign *campaign, Error *error)
+{
+    Matrix *matrix = &campaign->result.matrix;
+    Meeting *meeting = campaign->meeting;
+    if ((!interrupt_requested() && dispatch_farewell(campaign, error) < 0) ||
+        matrix_finish(matrix, error) < 0 || remarks_at_end(campaign, error) < 0)
+        return SWEEP_FAILED;
+    matrix->incomplete = campaign->cut_short || campaign->lacks_endpoints;
+    if (journal_finish(campaign->journal, meeting_is_minority(meeting), error) < 0 ||
+        result_save_matrix(campaign->settings.folder, matrix, error) < 0)
+        return SWEEP_FAILED;
+    for (size_t i = 0; i < meeting->crew_count; i++)
+        if (save_inventory(campaign, &meeting->crews[i], error) < 0)
+            return SWEEP_FAILED;
+    return matrix_is_verified(matrix) ? SWEEP_FINE : SWEEP_INCOMPLETE;
+}
+
+/* A rank that is silent or still at work would hold MPI_Finalize. */
+static void note_stragglers(const Campaign *campaign)
+{
+    for (Crew *crew = campaign->meeting->crews;
+         crew < campaign->meeting->crews + campaign->meeting->crew_count; crew++)
+        for (uint32_t i = crew->first_endpoint; campaign->attendees && i < crew->end_endpoint; i++)
+            crew->stuck |= campaign->attendees[i].silent || crew->awaited;
+}
+
+static void release(Campaign *campaign)
+{
+    dispatch_reset(campaign);
+    journal_close(campaign->journal);
+    journal_history_free(&campaign->history);
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        cells_free(&campaign->done[phase]);
+    result_free(&campaign->like);
+    cells_free(&campaign->like_sizes);
+    free(campaign->attendees);
+    free(campaign->deferred.items);
+    free(campaign->rail_failures.items);
+}
+
+SweepEnd sweep_run(Rank *rank, Meeting *meeting, Result *result, Error *error)
+{
+    const Settings *settings = rank->settings;
+    double now = clock_now();
+    Campaign campaign = {.rank = rank,
+                         .meeting = meeting,
+                         .settings = *settings,
+                         .seed = random_mix((uint64_t)(1e9 * now) + (uint64_t)getpid()),
+                         .last_roll_call = now,
+                         .stop_at = settings->budget > 0 ? rank->started + settings->budget -
+                                                               closing_seconds(settings->budget)
+                                                         : INFINITY};
+    interrupt_at(campaign.stop_at);
+    SweepEnd end = opening_prepare(&campaign, error);
+    if (end == SWEEP_FINE)
+        end = phases_run(&campaign, error) < 0 ? SWEEP_FAILED : conclude(&campaign, error);
+    note_stragglers(&campaign);
+    release(&campaign);
+    *result = campaign.result;
+    return end;
+}

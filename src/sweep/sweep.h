@@ -1,0 +1,16 @@
+/* A sweep, as its coordinator runs it. The other ranks only obey (sweep/rank.h). */
+#pragma once
+
+#include "model/result.h"
+#include "sweep/meeting.h"
+
+typedef enum {
+    SWEEP_FINE,       /* every planned cell has a verified value */
+    SWEEP_INCOMPLETE, /* there is a result, but not that */
+    SWEEP_REFUSED,    /* bad usage or input: nothing was measured */
+    SWEEP_FAILED,     /* it could not measure, or not save */
+} SweepEnd;
+
+/* For the first two ends, matrix.json and the inventories are saved and `result` holds them; for
+ * the others `error` is set. The caller frees `result` either way. */
+SweepEnd sweep_run(Rank *rank, Meeting *meeting, Result *result, Error *error);

@@ -1,0 +1,84 @@
+#include "sweep/worker.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "sweep/interrupt.h"
+
+struct Worker {
+    pthread_t thread;
+    sem_t asked;
+    sem_t done;
+    void (*job)(void *); /* NULL ends the thread */
+    void *argument;
+    bool abandoned;
+};
+
+static void *serve(void *argument)
+{
+    Worker *worker = argument;
+    for (;;) {
+        if (sem_wait(&worker->asked) < 0)
+            continue;
+        if (!worker->job)
+            return NULL;
+        worker->job(worker->argument);
+        sem_post(&worker->done);
+    }
+}
+
+Worker *worker_start(Error *error)
+{
+    Worker *worker = memory_array(1, sizeof *worker, error);
+    if (!worker)
+        return NULL;
+    if (sem_init(&worker->asked, 0, 0) < 0 || sem_init(&worker->done, 0, 0) < 0 ||
+        (errno = pthread_create(&worker->thread, NULL, serve, worker)) != 0) {
+        error_write_errno(error, "can't start the measuring thread");
+        free(worker);
+        return NULL;
+    }
+    return worker;
+}
+
+/* The wall clock may step, so it only bounds one short wait and never sets the deadline. */
+static bool ends_soon(Worker *worker)
+{
+    enum { SECOND = 1000000000, SLICE = SECOND / 20 };
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + SLICE) / SECOND;
+    until.tv_nsec = (until.tv_nsec + SLICE) % SECOND;
+    return sem_timedwait(&worker->done, &until) == 0;
+}
+
+bool worker_run(Worker *worker, void (*job)(void *), void *argument, double deadline)
+{
+    if (worker->abandoned)
+        return false;
+    worker->job = job;
+    worker->argument = argument;
+    sem_post(&worker->asked);
+    while (!worker->abandoned && !ends_soon(worker))
+        worker->abandoned = interrupt_wait_is_over(deadline);
+    return !worker->abandoned;
+}
+
+bool worker_is_abandoned(const Worker *worker)
+{
+    return worker->abandoned;
+}
+
+void worker_stop(Worker *worker)
+{
+    worker->job = NULL;
+    sem_post(&worker->asked);
+    pthread_join(worker->thread, NULL);
+    sem_destroy(&worker->asked);
+    sem_destroy(&worker->done);
+    free(worker);
+}
