@@ -56,6 +56,13 @@ widest_line() {
     has_line n10:0 21.48 21.61 - corrupt
 }
 
+@test "long names don't widen the columns" {
+    jq '.endpoints[].node |= "gpu-worker-east-" + .' "$STORED/matrix.json" >long.json
+    run -0 toposweep show long.json
+    has_line 'from \ to #1 #2 #3 #4'
+    has_line '#3 gpu-worker-east-n10:0 21.48 21.61 - corrupt'
+}
+
 @test "--node --json is that node's own matrix file" {
     toposweep show "$STORED" --node n10 --json >node.json
     valid matrix node.json

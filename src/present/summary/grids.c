@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "present/summary/parts.h"
 
 typedef struct Grid Grid;
@@ -9,7 +10,7 @@ typedef struct Grid Grid;
 struct Grid {
     const Summary *summary;
     size_t size;
-    void (*add_label)(const Grid *grid, Table *table, size_t position);
+    Phrase (*label)(const Grid *grid, size_t position);
     void (*add_cell)(Grid *grid, Table *table, size_t row, size_t column);
     Selection endpoints;
     const Metric *metric;
@@ -19,17 +20,37 @@ struct Grid {
     bool has_recovery;
 };
 
+/* Long names would widen every column: the rows are numbered then, and the columns say no more. */
+static bool needs_numbers(const Grid *grid)
+{
+    enum { WIDEST_HEADING = 8 };
+    for (size_t i = 0; i < grid->size; i++)
+        if (terminal_width(grid->label(grid, i).text) > WIDEST_HEADING)
+            return true;
+    return false;
+}
+
+static void add_label(const Grid *grid, Table *table, size_t position, bool numbered, bool named)
+{
+    if (numbered)
+        table_cell(table, STYLE_BOLD, "#%zu%s%s", position + 1, named ? " " : "",
+                   named ? grid->label(grid, position).text : "");
+    else
+        table_cell(table, STYLE_BOLD, "%s", grid->label(grid, position).text);
+}
+
 static int print_grid(Grid *grid)
 {
+    bool numbered = needs_numbers(grid);
     for (size_t first = 0; first < grid->size; first += GRID_COLUMNS) {
         size_t end = first + GRID_COLUMNS < grid->size ? first + GRID_COLUMNS : grid->size;
         Table table = {.alignment = "lr", .indent = 2};
         table_cell(&table, STYLE_DIM, "from \\ to");
         for (size_t column = first; column < end; column++)
-            grid->add_label(grid, &table, column);
+            add_label(grid, &table, column, numbered, false);
         for (size_t row = 0; row < grid->size; row++) {
             table_end_row(&table);
-            grid->add_label(grid, &table, row);
+            add_label(grid, &table, row, numbered, true);
             for (size_t column = first; column < end; column++)
                 grid->add_cell(grid, &table, row, column);
         }
@@ -45,14 +66,16 @@ static int print_grid(Grid *grid)
     return 0;
 }
 
-static void add_endpoint_label(const Grid *grid, Table *table, size_t position)
+static Phrase endpoint_label(const Grid *grid, size_t position)
 {
     const Matrix *matrix = &grid->summary->result->matrix;
     const Endpoint *endpoint = &matrix->endpoints[grid->endpoints.items[position]];
+    Phrase label;
     if (matrix->node_count == 1)
-        table_cell(table, STYLE_BOLD, "%d", endpoint->index);
+        text_format(label.text, sizeof label.text, "%d", endpoint->index);
     else
-        table_cell(table, STYLE_BOLD, "%s:%d", endpoint->node, endpoint->index);
+        text_format(label.text, sizeof label.text, "%s:%d", endpoint->node, endpoint->index);
+    return label;
 }
 
 Style summary_style(const Metric *metric, double value, double usual)
@@ -95,7 +118,7 @@ static void add_pair(Grid *grid, Table *table, size_t row, size_t column)
 int summary_pair_grid(const Summary *summary, const Metric *metric, Selection endpoints)
 {
     terminal_print(summary->stream, STYLE_BOLD, "\n%s, %s\n", metric->name, metric->unit);
-    return print_grid(&(Grid){summary, endpoints.count, add_endpoint_label, add_pair,
+    return print_grid(&(Grid){summary, endpoints.count, endpoint_label, add_pair,
                               .endpoints = endpoints, .metric = metric});
 }
 
@@ -115,7 +138,7 @@ static void add_path(Grid *grid, Table *table, size_t row, size_t column)
 
 int summary_path_grid(const Summary *summary, Selection endpoints)
 {
-    Grid grid = {summary, endpoints.count, add_endpoint_label, add_path, .endpoints = endpoints};
+    Grid grid = {summary, endpoints.count, endpoint_label, add_path, .endpoints = endpoints};
     const Endpoint *list = summary->result->matrix.endpoints;
     size_t seen[2] = {SIZE_MAX, SIZE_MAX}; /* between nodes, and within them */
     bool varied = false;
@@ -135,9 +158,11 @@ int summary_path_grid(const Summary *summary, Selection endpoints)
     return print_grid(&grid);
 }
 
-static void add_node_label(const Grid *grid, Table *table, size_t position)
+static Phrase node_label(const Grid *grid, size_t position)
 {
-    table_cell(table, STYLE_BOLD, "%s", grid->summary->result->matrix.nodes[position].name);
+    Phrase label;
+    TEXT_COPY(label.text, grid->summary->result->matrix.nodes[position].name);
+    return label;
 }
 
 void summary_median(Table *table, const Range *range, size_t failures)
@@ -167,7 +192,7 @@ int summary_node_grid(const Summary *summary, const Metric *metric)
     terminal_print(summary->stream, STYLE_BOLD, "\n%s, %s: the median of each pair of nodes\n",
                    metric->name, metric->unit);
     Grid grid = {summary,          summary->result->matrix.node_count,
-                 add_node_label,   add_node_pair,
+                 node_label,       add_node_pair,
                  .values = values, .failures = failures};
     int status = values && failures ? print_grid(&grid) : -1;
     if (metric->failures.count > 0)
