@@ -117,7 +117,10 @@ static void describe_identity(hwloc_obj_t device, Gpu *gpu)
         model = hwloc_obj_get_info_by_name(device, "PCIDevice");
     TEXT_COPY(gpu->model, model ? model : "");
     const char *uuid = child_info(device, "NVIDIAUUID");
-    TEXT_COPY(gpu->uuid, *uuid ? uuid : child_info(device, "AMDUUID"));
+    if (!*uuid)
+        uuid = child_info(device, "AMDUUID");
+    if (uuid[strspn(uuid, "0")]) /* AMD's library gives zeros where it has none */
+        TEXT_COPY(gpu->uuid, uuid);
     for (size_t i = 0; i < COUNT_OF(kibibyte_keys) && gpu->memory_bytes == UNKNOWN; i++) {
         long long size = strtoll(child_info(device, kibibyte_keys[i]), NULL, 10);
         if (size > 0 && size < INT64_MAX / 1024)

@@ -109,7 +109,7 @@ static void describe_far_end(const Nvml *nvml, NvmlDevice device, unsigned numbe
                                      [NVML_END_CPU] = NVLINK_TO_CPU,
                                      [NVML_END_SWITCH] = NVLINK_TO_SWITCH};
     NvmlPci pci = {0};
-    int type;
+    unsigned type;
     /* A switch that this node's PCI tree does not hold has the address ffffffff:ff:ff.0. */
     bool answered = NVML_ANSWERS(nvml, nvmlDeviceGetNvLinkRemotePciInfo_v2, device, number, &pci);
     bool off_node = answered && pci.device == 0xff;
@@ -118,7 +118,7 @@ static void describe_far_end(const Nvml *nvml, NvmlDevice device, unsigned numbe
     if (devices_find_gpu(inventory, link->remote_pci))
         link->end = NVLINK_TO_GPU;
     else if (NVML_ANSWERS(nvml, nvmlDeviceGetNvLinkRemoteDeviceType, device, number, &type) &&
-             (size_t)type < COUNT_OF(ends))
+             type < COUNT_OF(ends))
         link->end = ends[type];
     else if (off_node)
         link->end = NVLINK_TO_SWITCH;
@@ -131,7 +131,7 @@ static void describe_nvlinks(const Nvml *nvml, NvmlDevice device, const Inventor
     int64_t speed = UNKNOWN; /* MB/s, the same for all of a GPU's links */
     gpu->nvlink_count = 0;
     for (unsigned number = 0; number < NVLINK_LIMIT && number != count; number++) {
-        int active;
+        unsigned active;
         bool answered = NVML_ANSWERS(nvml, nvmlDeviceGetNvLinkState, device, number, &active);
         Nvlink *link = &gpu->nvlinks[number];
         *link = (Nvlink){.active = answered ? active != 0 : UNKNOWN, .rate = NAN};

@@ -6,7 +6,6 @@ typedef struct NvmlOpaqueDevice *NvmlDevice;
 
 enum {
     NVML_OK = 0,
-    NVML_TOO_SMALL = 7,
     NVML_GPU_LOST = 15,
     NVML_NEEDS_RESET = 16,
 
@@ -87,18 +86,18 @@ typedef struct {
     F(nvmlDeviceGetName, NvmlDevice, char *, unsigned)                                             \
     F(nvmlDeviceGetUUID, NvmlDevice, char *, unsigned)                                             \
     F(nvmlDeviceGetMemoryInfo, NvmlDevice, NvmlMemory *)                                           \
-    F(nvmlDeviceGetMaxClockInfo, NvmlDevice, int, unsigned *)                                      \
+    F(nvmlDeviceGetMaxClockInfo, NvmlDevice, unsigned, unsigned *)                                 \
     F(nvmlDeviceGetCurrPcieLinkGeneration, NvmlDevice, unsigned *)                                 \
     F(nvmlDeviceGetCurrPcieLinkWidth, NvmlDevice, unsigned *)                                      \
     F(nvmlDeviceGetGpuMaxPcieLinkGeneration, NvmlDevice, unsigned *)                               \
     F(nvmlDeviceGetMaxPcieLinkWidth, NvmlDevice, unsigned *)                                       \
-    F(nvmlDeviceGetNvLinkState, NvmlDevice, unsigned, int *)                                       \
-    F(nvmlDeviceGetNvLinkRemoteDeviceType, NvmlDevice, unsigned, int *)                            \
+    F(nvmlDeviceGetNvLinkState, NvmlDevice, unsigned, unsigned *)                                  \
+    F(nvmlDeviceGetNvLinkRemoteDeviceType, NvmlDevice, unsigned, unsigned *)                       \
     F(nvmlDeviceGetNvLinkRemotePciInfo_v2, NvmlDevice, unsigned, NvmlPci *)                        \
     F(nvmlDeviceGetGpuFabricInfoV, NvmlDevice, NvmlFabric *)                                       \
     F(nvmlDeviceGetFieldValues, NvmlDevice, int, NvmlField *)                                      \
     F(nvmlDeviceGetPcieReplayCounter, NvmlDevice, unsigned *)                                      \
-    F(nvmlDeviceGetTotalEccErrors, NvmlDevice, int, int, unsigned long long *)                     \
+    F(nvmlDeviceGetTotalEccErrors, NvmlDevice, unsigned, unsigned, unsigned long long *)           \
     F(nvmlDeviceGetCurrentClocksEventReasons, NvmlDevice, unsigned long long *)                    \
     F(nvmlDeviceGetCurrentClocksThrottleReasons, NvmlDevice, unsigned long long *)                 \
     F(nvmlDeviceGetComputeRunningProcesses_v3, NvmlDevice, unsigned *, NvmlProcess *)

@@ -62,6 +62,8 @@ static int describe_packages(hwloc_topology_t topology, Inventory *inventory, Er
         package->index = os_index(object);
         package->cores = cores > 0 ? cores : UNKNOWN;
         TEXT_COPY(package->model, model ? model : "");
+        for (char *end = strchr(package->model, '\0'); end > package->model && end[-1] == ' ';)
+            *--end = '\0';
         processors_spell(object->cpuset, package->cpus);
     }
     return 0;

@@ -6,6 +6,13 @@
 #include "base/memory.h"
 #include "node/topology_xml.h"
 
+/* Telling the kinds of CPUs apart asks the firmware about each one. */
+#if HWLOC_API_VERSION >= 0x20800
+#define LOAD_FLAGS (HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS)
+#else
+#define LOAD_FLAGS HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED
+#endif
+
 static hwloc_topology_t create(Error *error)
 {
     hwloc_topology_t topology;
@@ -13,7 +20,7 @@ static hwloc_topology_t create(Error *error)
         error_write_errno(error, "can't start hwloc");
         return NULL;
     }
-    if (hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) < 0 ||
+    if (hwloc_topology_set_flags(topology, LOAD_FLAGS) < 0 ||
         hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT) < 0) {
         error_write_errno(error, "can't configure hwloc");
         hwloc_topology_destroy(topology);

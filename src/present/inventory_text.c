@@ -26,6 +26,8 @@ static void memory_cell(Table *table, int64_t bytes)
 {
     if (bytes == UNKNOWN)
         text_cell(table, "");
+    else if (bytes < 1 << 30)
+        table_cell(table, STYLE_PLAIN, "%.0f MiB", (double)bytes / (1 << 20));
     else
         table_cell(table, STYLE_PLAIN, "%.0f GiB", (double)bytes / (1 << 30));
 }
@@ -212,8 +214,8 @@ int inventory_text_print(FILE *stream, const Inventory *inventory, Error *error)
         {inventory->numa_count > 0, list_numa_nodes, NULL},
         {inventory->gpu_count > 0, list_gpus, NULL},
         {inventory->gpu_count > 1, list_paths,
-         "NVn: n NVLinks or XGMI links; PCIe through a switch, one host socket or across sockets; "
-         "*: no peer access"},
+         "NVn: n NVLinks or XGMI links. Where none is known, PCIe: through a switch, within one "
+         "socket (host) or across sockets. *: no peer access."},
         {inventory->nic_count > 0, list_nics, NULL},
     };
     print_heading(stream, inventory);
