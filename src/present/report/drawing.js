@@ -20,7 +20,9 @@ class Drawing {
       6 +
       Math.min(
         LABEL_LIMIT,
-        Math.ceil(Math.max(...axis.parts.map(part => this.context.measureText(part.label).width))),
+        Math.ceil(
+          Math.max(...axis.parts.map(part => this.context.measureText(axisLabel(part)).width)),
+        ),
       );
     this.left = room(rows);
     const side = canvas.parentElement.clientWidth - this.left;
@@ -201,10 +203,10 @@ class Drawing {
   #labels() {
     const { rows, columns, left, top, upright } = this;
     for (const [row, faulty] of this.#labelled(rows, this.height))
-      this.#label(rows.parts[row].label, faulty, left - 6, this.y(row + 0.5), "right", false);
+      this.#label(axisLabel(rows.parts[row]), faulty, left - 6, this.y(row + 0.5), "right", false);
     for (const [column, faulty] of this.#labelled(columns, this.width)) {
       this.#label(
-        columns.parts[column].label,
+        axisLabel(columns.parts[column]),
         faulty,
         this.x(column + 0.5),
         top - (upright ? 6 : 11),
@@ -216,6 +218,10 @@ class Drawing {
     this.#label("TO", false, this.x(columns.parts.length / 2), 8, "center", false);
   }
 }
+
+// The only node needs no name.
+const axisLabel = ({ label, start }) =>
+  nodeSpans.size === 1 ? `${report.noun} ${endpoints[order[start]].index}` : label;
 
 const isCell = (...spans) => spans.every(({ start, end }) => end - start === 1);
 

@@ -41,18 +41,19 @@ function nicTone(name, nic) {
   return faultsOf(name).some(blames) ? "fault" : "";
 }
 
-// Devices that share a PCIe switch stand in one frame.
+// Devices that share a PCIe switch stand in one frame. The ports of one card need no switch.
 function deviceGroups(devices) {
   const groups = new Map();
   for (const device of devices) {
     const key = device.root ?? device;
-    groups.set(key, [...(groups.get(key) ?? []), device.chip]);
+    groups.set(key, [...(groups.get(key) ?? []), device]);
   }
-  return [...groups.values()].map(chips =>
-    chips.length === 1
-      ? chips[0]
-      : element("div.switch", element("small", "PCIe switch"), element("div", chips)),
-  );
+  return [...groups.values()].flatMap(group => {
+    const chips = group.map(device => device.chip);
+    const cards = new Set(group.map(device => device.pci.split(".")[0]));
+    if (cards.size === 1) return chips;
+    return element("div.switch", element("small", "PCIe switch"), element("div", chips));
+  });
 }
 
 function layoutOf({ node, numa, gpus, nics }) {
@@ -108,7 +109,7 @@ function gpuTable({ node, gpus, nics }) {
       gpu.model,
       gibibytes(gpu.memory),
       gpu.pci,
-      linkWords(gpu.link) && linkWords(gpu.link) + (gpu.loaded ? "" : " (idle)"),
+      linkWords(gpu.link) && linkWords(gpu.link) + (gpu.loaded ? "" : ", not under load"),
       gpu.nvlinks[1] > 0 && `${gpu.nvlinks[0]} of ${gpu.nvlinks[1]}`,
       nics[gpu.nic]?.name,
       gpu.uuid,
@@ -204,7 +205,7 @@ function nodeDetails(name) {
     inventory &&
     joined([
       tally(inventory.packages),
-      ...Object.entries(inventory.software).map(([label, text]) => text && `${label} ${text}`),
+      ...Object.entries(inventory.software).map(([label, text]) => text && `${label}: ${text}`),
     ]);
   return element(
     "div",
