@@ -16,6 +16,7 @@ static const Command commands[] = {
     /* Measuring */
     {"run", command_run, "measure every GPU pair and write the result"},
     {"inventory", command_inventory, "list this node's GPUs, NICs and NUMA nodes"},
+    {"plan", command_plan, "rounds and expected time, without measuring"},
 
     /* Reading a result */
     {"show", command_show, "matrices and a summary in the terminal"},

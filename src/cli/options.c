@@ -159,3 +159,15 @@ int options_choose(const char *option, const char *value, const char *const *cho
         text_append(error->text, sizeof error->text, "%s %s", i ? "," : "", choices[i]);
     return -1;
 }
+
+int options_choose_transport(const char *value, Transport *transport, Error *error)
+{
+    const char *choices[TRANSPORT_COUNT];
+    for (Transport i = 0; i < TRANSPORT_COUNT; i++)
+        choices[i] = i == TRANSPORT_UNKNOWN ? "auto" : transport_names[i];
+    int position = options_choose("transport", value, choices, TRANSPORT_COUNT, error);
+    if (position < 0)
+        return -1;
+    *transport = (Transport)position;
+    return 0;
+}

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "model/path.h"
 
 typedef enum {
     OPTION_FLAG,     /* bool */
@@ -49,3 +50,5 @@ int options_parse_bytes(const char *text, size_t *bytes, Error *error);
 /* The position of `value` among `choices`, or -1 with an error that lists them. */
 int options_choose(const char *option, const char *value, const char *const *choices, size_t count,
                    Error *error);
+/* The value of --transport: a transport's name, or "auto" for TRANSPORT_UNKNOWN. */
+int options_choose_transport(const char *value, Transport *transport, Error *error);

@@ -37,18 +37,11 @@ typedef struct {
 static int read_choices(Request *request, Error *error)
 {
     Settings *settings = &request->settings;
-    const char *transports[TRANSPORT_COUNT];
-    memcpy((void *)transports, (const void *)transport_names, sizeof transports);
-    transports[TRANSPORT_UNKNOWN] = "auto";
     int device =
         options_choose("device", request->device, device_choice_names, DEVICE_CHOICE_COUNT, error);
-    int transport = device < 0 ? -1
-                               : options_choose("transport", request->transport, transports,
-                                                TRANSPORT_COUNT, error);
-    if (transport < 0)
+    if (device < 0 || options_choose_transport(request->transport, &settings->transport, error) < 0)
         return -1;
     settings->device = (DeviceChoice)device;
-    settings->transport = (Transport)transport;
     if (request->probes && probes_parse(request->probes, &settings->probes, error) < 0)
         return error_prefix(error, "--probes");
     if (request->expect && hostlist_parse(request->expect, &settings->expect, error) < 0)

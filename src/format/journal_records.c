@@ -24,6 +24,21 @@ static int apply_reading(Matrix *matrix, Phase phase, const Reading *reading, Er
                      fine ? NAN : (double)reading->status, error);
 }
 
+static RoundKind kind_of_round(const Matrix *matrix, Phase phase, const JournalCell *cells,
+                               size_t count)
+{
+    if (phase != PHASE_PAIR)
+        return phase == PHASE_SOLO     ? ROUND_SOLO
+               : phase == PHASE_RETEST ? ROUND_RETEST
+                                       : ROUND_LOADED;
+    for (size_t i = 0; i < count; i++)
+        if (metric_catalogue[cells[i].reading.metric].shape == SHAPE_PAIR &&
+            matrix->endpoints[cells[i].reading.from].node_id !=
+                matrix->endpoints[cells[i].reading.to].node_id)
+            return ROUND_NETWORK;
+    return ROUND_LOCAL;
+}
+
 int journal_apply_round(Matrix *matrix, Phase phase, const JournalCell *cells, size_t count,
                         double seconds, Error *error)
 {
@@ -39,5 +54,8 @@ int journal_apply_round(Matrix *matrix, Phase phase, const JournalCell *cells, s
     }
     matrix->run.rounds += seconds > 0;
     matrix->run.seconds += seconds;
+    RoundTime *time = &matrix->run.times[kind_of_round(matrix, phase, cells, count)];
+    time->rounds += seconds > 0;
+    time->seconds += seconds;
     return 0;
 }

@@ -119,24 +119,49 @@ static json_t *positive_or_null(double value)
     return json_known_real(value > 0 ? value : NAN);
 }
 
+static json_t *phases_to_json(const RoundTime *times)
+{
+    json_t *phases = json_array();
+    for (RoundKind kind = 0; kind < ROUND_KIND_COUNT; kind++)
+        if (times[kind].rounds > 0)
+            phases = json_appended(
+                phases, json_pack("{s:s, s:I, s:f}", "kind", round_kind_names[kind], "rounds",
+                                  (json_int_t)times[kind].rounds, "seconds", times[kind].seconds));
+    return phases;
+}
+
+/* They serve only estimates, so one that no sweep could have written is passed over. */
+static void phases_from_json(const json_t *phases, RoundTime *times)
+{
+    for (size_t i = 0; i < json_array_size(phases); i++) {
+        const json_t *phase = json_array_get(phases, i);
+        int kind = text_find(round_kind_names, ROUND_KIND_COUNT, text_at(phase, "kind"));
+        double seconds = json_number_value(json_object_get(phase, "seconds"));
+        if (kind >= 0 && count_at(phase, "rounds") > 0 && seconds > 0 && seconds < 1e9)
+            times[kind] = (RoundTime){(uint64_t)count_at(phase, "rounds"), seconds};
+    }
+}
+
 json_t *run_info_to_json(const RunInfo *run)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:I}",
-                     "source", json_known_text(run->source),            //
-                     "version", json_known_text(run->version),          //
-                     "started", json_known_text(run->started),          //
-                     "finished", json_known_text(run->finished),        //
-                     "job", json_known_text(run->job),                  //
-                     "device", json_known_text(run->device),            //
-                     "plan", json_known_text(run->plan),                //
-                     "probes", json_known_text(run->probes),            //
-                     "transport", json_known_text(run->transport),      //
-                     "share_gpus", run->share_gpus,                     //
-                     "same_rail", run->same_rail,                       //
-                     "rails", json_known_text(rails_names[run->rails]), //
-                     "timeout", positive_or_null(run->timeout),         //
-                     "seconds", positive_or_null(run->seconds),         //
-                     "rounds", (json_int_t)run->rounds);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:I, s:o}",
+        "source", json_known_text(run->source),            //
+        "version", json_known_text(run->version),          //
+        "started", json_known_text(run->started),          //
+        "finished", json_known_text(run->finished),        //
+        "job", json_known_text(run->job),                  //
+        "device", json_known_text(run->device),            //
+        "plan", json_known_text(run->plan),                //
+        "probes", json_known_text(run->probes),            //
+        "transport", json_known_text(run->transport),      //
+        "share_gpus", run->share_gpus,                     //
+        "same_rail", run->same_rail,                       //
+        "rails", json_known_text(rails_names[run->rails]), //
+        "timeout", positive_or_null(run->timeout),         //
+        "seconds", positive_or_null(run->seconds),         //
+        "rounds", (json_int_t)run->rounds,                 //
+        "phases", phases_to_json(run->times));
 }
 
 void run_info_from_json(const json_t *object, RunInfo *run)
@@ -156,6 +181,7 @@ void run_info_from_json(const json_t *object, RunInfo *run)
     run->timeout = json_number_value(json_object_get(object, "timeout"));
     run->seconds = json_number_value(json_object_get(object, "seconds"));
     run->rounds = count_at(object, "rounds") > 0 ? count_at(object, "rounds") : 0;
+    phases_from_json(json_object_get(object, "phases"), run->times);
 }
 
 json_t *loss_to_json(const Loss *loss)

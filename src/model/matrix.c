@@ -197,6 +197,11 @@ bool matrix_is_verified(const Matrix *matrix)
     return !matrix->incomplete;
 }
 
+EndpointKind matrix_device(const Matrix *matrix)
+{
+    return matrix->endpoint_count ? matrix->endpoints[0].kind : ENDPOINT_GPU;
+}
+
 const Metric *matrix_metric(const Matrix *matrix, const char *name)
 {
     return find_metric(matrix, name);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "model/metric.h"
 #include "model/path.h"
+#include "model/round_time.h"
 
 enum { ENDPOINT_LIMIT = 65536, CELL_LIMIT = 20 * 1024 * 1024 /* for each metric */ };
 
@@ -26,6 +27,7 @@ typedef struct {
     double timeout;
     double seconds; /* spent on rounds */
     int64_t rounds;
+    RoundTime times[ROUND_KIND_COUNT]; /* the same, by kind */
 } RunInfo;
 
 /* A node or endpoint that could not be measured to the end. It may have no endpoint at all. */
@@ -86,6 +88,9 @@ void matrix_free(Matrix *matrix);
 
 /* Whether every planned cell of a finished matrix has a value. */
 bool matrix_is_verified(const Matrix *matrix);
+
+/* The kind of a sweep's endpoints, which are all alike. */
+EndpointKind matrix_device(const Matrix *matrix);
 
 /* Each returns NULL or -1 for what is not there. */
 const Metric *matrix_metric(const Matrix *matrix, const char *name);

@@ -122,6 +122,13 @@ static int count_full(Schedule *schedule, const Agenda *rest, Error *error)
     return 0;
 }
 
+static int move_to_end(Schedule *schedule, Agenda *rounds, Error *error)
+{
+    int status = agenda_merge(&schedule->agenda, rounds, agenda_span(&schedule->agenda), 1, error);
+    rounds->count = 0;
+    return status;
+}
+
 /* Plans every pair that the agenda does not have yet. */
 static int plan_remainder(Schedule *schedule, Error *error)
 {
@@ -135,11 +142,12 @@ static int plan_remainder(Schedule *schedule, Error *error)
     bool failed =
         !schedule->tournament || tournament_list_rest(schedule->tournament, &rest, error) < 0 ||
         count_full(schedule, &rest, error) < 0 || agenda_pack_tightly(&rest, sharing, error) < 0;
+    if (!failed && sharing->options.nodes_apart)
+        failed = move_to_end(schedule, &rest, error) < 0;
     if (!failed && schedule->size.pairs <= REPACK_LIMIT)
         failed = absorb_tournament(schedule, &rest, error) < 0 ||
                  agenda_pack_tightly(&rest, sharing, error) < 0;
-    failed = failed ||
-             agenda_merge(&schedule->agenda, &rest, agenda_span(&schedule->agenda), 1, error) < 0;
+    failed = failed || move_to_end(schedule, &rest, error) < 0;
     free(rest.items);
     return failed ? -1 : 0;
 }

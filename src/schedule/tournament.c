@@ -107,7 +107,7 @@ Tournament *tournament_create(const Sharing *sharing, const Agenda *done, Error 
         tournament_destroy(tournament);
         return NULL;
     }
-    tournament->holds_domains = shares_nothing(tournament);
+    tournament->holds_domains = !sharing->options.nodes_apart && shares_nothing(tournament);
     return tournament;
 }
 

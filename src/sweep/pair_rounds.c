@@ -13,13 +13,10 @@ enum { PASS_LIMIT = 8 };
 
 static ScheduleOptions options_of(const Campaign *campaign)
 {
-    const Settings *settings = &campaign->settings;
-    return (ScheduleOptions){.quick = settings->quick,
-                             .same_rail = settings->same_rail ||
-                                          campaign->result.matrix.run.rails == RAILS_SEPARATE,
-                             .informative = settings->budget > 0,
-                             .within_node = campaign->transports[WITHIN_NODE],
-                             .between_nodes = campaign->transports[BETWEEN_NODES]};
+    ScheduleOptions options = settings_schedule(&campaign->settings, &campaign->result.matrix);
+    options.within_node = campaign->transports[WITHIN_NODE];
+    options.between_nodes = campaign->transports[BETWEEN_NODES];
+    return options;
 }
 
 Schedule *pair_rounds_plan(const Campaign *campaign, Error *error)

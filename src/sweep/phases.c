@@ -1,12 +1,13 @@
 #include "sweep/phases.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "analysis/retest.h"
 #include "base/memory.h"
-#include "format/matrix_json.h"
+#include "sweep/forecast.h"
 #include "sweep/pair_rounds.h"
 #include "sweep/round.h"
 
@@ -18,29 +19,9 @@ int phases_check_size(const Campaign *campaign, Error *error)
     Schedule *schedule = pair_rounds_plan(campaign, error);
     if (!schedule)
         return -1;
-    unsigned long long cells = 2 * schedule_size(schedule).pairs;
+    ScheduleSize size = schedule_size(schedule);
     schedule_destroy(schedule);
-    unsigned long long metrics = (unsigned)__builtin_popcountll(
-        probes_metrics(round_probes(campaign, PHASE_PAIR, BETWEEN_NODES)));
-    if (cells > CELL_LIMIT || cells * (metrics + 1) > MATRIX_TOTAL_CELL_LIMIT)
-        return error_set(
-            error,
-            "%zu endpoints give %llu cells for each of %llu metrics, more than a result holds "
-            "(%d a metric, %d in all); sample them with --quick",
-            campaign->result.matrix.endpoint_count, cells, metrics, CELL_LIMIT,
-            MATRIX_TOTAL_CELL_LIMIT);
-    return 0;
-}
-
-static size_t count_solo_rounds(const Campaign *campaign)
-{
-    const Matrix *matrix = &campaign->result.matrix;
-    size_t rounds = 0;
-    for (size_t i = 0; round_probes(campaign, PHASE_SOLO, WITHIN_NODE) && i < matrix->node_count;
-         i++)
-        if (matrix->nodes[i].endpoint_count > rounds)
-            rounds = matrix->nodes[i].endpoint_count;
-    return rounds;
+    return forecast_check_size(&campaign->result.matrix, size, campaign->settings.probes, error);
 }
 
 /* A node's GPUs share its memory, so they take turns. One under way when the step ended goes alone.
@@ -48,7 +29,8 @@ static size_t count_solo_rounds(const Campaign *campaign)
 static int run_solos(Campaign *campaign, Pair *visits, Error *error)
 {
     const Matrix *matrix = &campaign->result.matrix;
-    for (size_t turn = 0, turns = count_solo_rounds(campaign); turn < turns; turn++) {
+    for (size_t turn = 0, turns = forecast_solo_rounds(matrix, campaign->settings.probes);
+         turn < turns; turn++) {
         size_t count = 0;
         for (const Node *node = matrix->nodes; node < matrix->nodes + matrix->node_count; node++) {
             if (turn >= node->endpoint_count)
@@ -129,7 +111,8 @@ static int run_bisection(Campaign *campaign, Pair *visits, Error *error)
 static void announce(Campaign *campaign, ScheduleSize size)
 {
     const Matrix *matrix = &campaign->result.matrix;
-    unsigned long long rounds = count_solo_rounds(campaign) + size.rounds;
+    unsigned long long rounds =
+        forecast_solo_rounds(matrix, campaign->settings.probes) + size.rounds;
     if (matrix->endpoint_count > 1)
         fprintf(stderr, "toposweep: %zu endpoints on %zu node%s: %llu pair%s in %llu round%s\n",
                 matrix->endpoint_count, matrix->node_count, matrix->node_count == 1 ? "" : "s",

@@ -13,6 +13,17 @@ double settings_grace(const Settings *settings)
     return fmin(fmax(settings->timeout / 5, 1), 5);
 }
 
+ScheduleOptions settings_schedule(const Settings *settings, const Matrix *cluster)
+{
+    EndpointKind device = matrix_device(cluster);
+    return (ScheduleOptions){
+        .quick = settings->quick,
+        .same_rail = settings->same_rail || cluster->run.rails == RAILS_SEPARATE,
+        .informative = settings->budget > 0,
+        .nodes_apart = probes_for_visit(settings->probes, VISIT_PAIR, device, true) !=
+                       probes_for_visit(settings->probes, VISIT_PAIR, device, false)};
+}
+
 void settings_describe(const Settings *settings, RunInfo *run)
 {
     TEXT_COPY(run->source, "sweep");

@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "model/matrix.h"
 #include "probe/station.h"
+#include "schedule/schedule.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 10 };
 
@@ -30,6 +31,8 @@ typedef struct {
 
 /* What a rank gets beyond a visit's deadline to report, and a leader beyond that. */
 double settings_grace(const Settings *settings);
+/* All but the transports. */
+ScheduleOptions settings_schedule(const Settings *settings, const Matrix *cluster);
 /* Fills in the fields of `run` that say when and how it measures, but for the device. */
 void settings_describe(const Settings *settings, RunInfo *run);
 /* Takes over from an earlier run what `settings` leaves at its default: zero. */

@@ -355,6 +355,19 @@ static void gpudirect_spares_the_uplink_that_staging_shares(void **state)
     assert_in_range(full_rounds(staged), 48, 48 + 3);
 }
 
+static void pairs_within_nodes_can_keep_to_rounds_of_their_own(void **state)
+{
+    (void)state;
+    for (int nodes = 4; nodes <= 66; nodes += 62) {
+        Cluster *cluster = cluster_of(nodes, dgx);
+        cluster->options.nodes_apart = true;
+        Walk walk = walk_full_plan(cluster);
+        assert_int_equal(walk.size.rounds - walk.size.network_rounds, 7);
+        assert_in_range(walk.size.network_rounds, 8 * (nodes - 1), 8 * nodes - 1);
+        release(cluster, &walk);
+    }
+}
+
 static void a_multi_node_clique_uses_no_nic_and_no_rail(void **state)
 {
     (void)state;
@@ -515,6 +528,7 @@ static void an_informative_plan_is_the_quick_one_and_then_the_rest(void **state)
     for (int count = 1; count <= 120; count += 7) {
         Cluster *cluster = random_cluster(count, &random);
         cluster->options.informative = true;
+        cluster->options.nodes_apart = count % 3 == 0;
         cluster->options.same_rail = count % 2;
         Walk walk = walk_full_plan(cluster);
         Schedule *whole = schedule_create(&cluster->result, &cluster->options, &error);
@@ -539,6 +553,7 @@ int main(void)
         cmocka_unit_test(endpoints_that_share_nothing_take_the_rounds_of_a_round_robin),
         cmocka_unit_test(shared_parts_force_their_rounds_and_no_more),
         cmocka_unit_test(gpudirect_spares_the_uplink_that_staging_shares),
+        cmocka_unit_test(pairs_within_nodes_can_keep_to_rounds_of_their_own),
         cmocka_unit_test(a_multi_node_clique_uses_no_nic_and_no_rail),
         cmocka_unit_test(plans_too_large_to_store_stay_close_to_the_fewest_rounds),
         cmocka_unit_test(a_listed_plan_has_just_its_pairs),

@@ -1,0 +1,14 @@
+/* The rounds and the time that a sweep will take. It measures nothing and needs no MPI. */
+#pragma once
+
+#include "probe/station.h"
+#include "schedule/schedule.h"
+
+/* A node's GPUs share its memory, so they take turns. */
+size_t forecast_solo_rounds(const Matrix *matrix, ProbeSet probes);
+/* Refuses a plan whose result the readers could not open. */
+int forecast_check_size(const Matrix *matrix, ScheduleSize size, ProbeSet probes, Error *error);
+
+/* Where the cluster's RunInfo has the times of an earlier sweep, they take the place of nominal
+ * costs. */
+Forecast forecast_sweep(const Result *cluster, ScheduleSize size, ProbeSet probes);
