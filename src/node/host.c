@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -168,21 +169,27 @@ void *host_allocate_on(const Host *host, int numa, size_t bytes, Error *error)
         error_write(error, "there is no NUMA node %d", numa);
         return NULL;
     }
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        error_write_errno(error, "can't allocate %zu bytes", bytes);
+        return NULL;
+    }
     /* With one node there is nothing to bind, and a container may forbid the attempt. */
-    void *memory =
-        node && host->inventory->numa_count > 1
-            ? hwloc_alloc_membind(host->topology, bytes, node->nodeset, HWLOC_MEMBIND_BIND,
-                                  HWLOC_MEMBIND_STRICT | HWLOC_MEMBIND_BYNODESET)
-            : hwloc_alloc(host->topology, bytes);
-    if (!memory)
-        error_write_errno(error, "can't allocate %zu bytes on NUMA node %d", bytes, numa);
+    if (node && host->inventory->numa_count > 1 &&
+        hwloc_set_area_membind(host->topology, memory, bytes, node->nodeset, HWLOC_MEMBIND_BIND,
+                               HWLOC_MEMBIND_STRICT | HWLOC_MEMBIND_BYNODESET) < 0) {
+        error_write_errno(error, "can't place %zu bytes on NUMA node %d", bytes, numa);
+        munmap(memory, bytes);
+        return NULL;
+    }
     return memory;
 }
 
 void host_release(const Host *host, void *memory, size_t bytes)
 {
+    (void)host;
     if (memory)
-        hwloc_free(host->topology, memory, bytes);
+        munmap(memory, bytes);
 }
 
 PcieLink host_read_link(Host *host, const char *pci)

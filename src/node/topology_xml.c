@@ -53,6 +53,20 @@ static bool copy_tag(const char **from, char **to)
     return true;
 }
 
+/* hwloc crashes on an object that has a set without its complete_ twin, as one written by hand may.
+ * Adds the twin to the tag that ends at *end, which at most triples the text. */
+static void complete_set(const char *tag, char **end, const char *attribute, const char *twin)
+{
+    const char *value = strstr(tag, attribute);
+    if (!value || !starts_with(tag, "<object ") || strstr(tag, twin))
+        return;
+    value += strlen(attribute);
+    bool empty = (*end)[-2] == '/';
+    size_t length = strspn(value, "0123456789abcdefABCDEFx,.");
+    char *out = mempcpy(stpcpy(*end - 1 - empty, twin), value, length);
+    *end = stpcpy(out, empty ? "\"/>" : "\">");
+}
+
 static int copy_root(const char *text, char *out, Error *error)
 {
     int depth = 0;
@@ -61,8 +75,11 @@ static int copy_root(const char *text, char *out, Error *error)
             text = skip_comment(text);
         } else if (*text == '<') {
             bool closes = text[1] == '/';
+            const char *tag = out;
             if (!copy_tag(&text, &out))
                 break;
+            complete_set(tag, &out, " cpuset=\"", " complete_cpuset=\"");
+            complete_set(tag, &out, " nodeset=\"", " complete_nodeset=\"");
             depth += closes ? -1 : out[-2] != '/';
             if (depth > TOPOLOGY_DEPTH_LIMIT)
                 return error_set(error, "nested deeper than the limit of %d elements",
@@ -100,7 +117,7 @@ static char *prepare(const char *text, size_t length, Error *error)
                     length ? "not an hwloc topology: it has no <topology> element" : "it is empty");
         return NULL;
     }
-    char *xml = memory_array(sizeof prologue + length, 1, error);
+    char *xml = memory_array(sizeof prologue + 3 * length, 1, error);
     if (!xml)
         return NULL;
     char *copy = stpcpy(xml, prologue);

@@ -62,6 +62,7 @@ setup() {
     { echo '$ lstopo --of xml' && cat "$FIXTURE" && echo '$ exit'; } >pasted.xml
     sed '/type="Package"/i <!-- a <topology> socket -->' "$FIXTURE" >comments.xml
     sed "s/\"/'/g; s/ os_index=/\n\tos_index = /; s|/>| />|" "$FIXTURE" >spacing.xml
+    sed -E 's/ complete_(cpu|node)set="[^"]*"//g' "$FIXTURE" >by-hand.xml
     tr -d '\n' <"$FIXTURE" >one-line.xml
     for variant in ./*.xml; do
         [ "$(saved "$variant" 'del(.node)')" = "$expected" ]
