@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/compare/facts.h"
-#include "analysis/compare/observation.h"
+#include "analysis/compare/judge.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -22,86 +21,6 @@ CompareMode compare_choose_mode(const Result *results, size_t count)
 {
     return count == 2 && share_a_node(&results[0].matrix, &results[1].matrix) ? COMPARE_RUNS
                                                                               : COMPARE_NODES;
-}
-
-static int enter_node(Ledger *ledger, Weight weight, const char *code, const char *node,
-                      const char *statement, Error *error)
-{
-    Difference *difference = ledger_add(ledger, weight, SCOPE_NODE, code, NULL, error);
-    if (!difference)
-        return -1;
-    TEXT_COPY(difference->statement, statement);
-    return finding_add_node(&difference->finding, node, error);
-}
-
-static int judge(Roster *roster, Ledger *ledger, Error *error)
-{
-    if (roster->basis != BASIS_EARLIER && roster_group_by_type(roster, error) < 0)
-        return -1;
-    if (roster_finish(roster, error) < 0 || compare_metrics(roster, ledger, error) < 0 ||
-        compare_facts(roster, ledger, error) < 0)
-        return -1;
-    for (const Group *group = roster->groups; group < roster->groups + roster->group_count; group++)
-        for (size_t i = 0; i < group->count; i++)
-            if (group->members[i].judged && (group->count == 1 || !group->members->is_reference) &&
-                enter_node(ledger, WEIGHT_REMARK, "no-like", group->members[i].name,
-                           "not compared: there is no other node of this type", error) < 0)
-                return -1;
-    return 0;
-}
-
-static int add_pair(Roster *roster, const Node *later, const Node *earlier, Error *error)
-{
-    size_t group = roster->member_count;
-    for (size_t source = 0; source < 2; source++) {
-        Member *member = roster_add_member(roster, source, source == 0 ? later : earlier, error);
-        if (!member)
-            return -1;
-        member->group = group;
-    }
-    return 0;
-}
-
-static bool is_wanted(const Hostlist *within, const Node *node)
-{
-    return !within || hostlist_contains(within, node->name);
-}
-
-static int list_same_nodes(Roster *roster, const Result *later, const Result *earlier,
-                           const Hostlist *within, Error *error)
-{
-    roster->basis = BASIS_EARLIER;
-    if (roster_add_result(roster, later, error) < 0 ||
-        roster_add_result(roster, earlier, error) < 0)
-        return -1;
-    for (size_t i = 0; i < later->matrix.node_count; i++) {
-        const Node *node = &later->matrix.nodes[i];
-        int match = matrix_find_node(&earlier->matrix, node->name);
-        if (match >= 0 && is_wanted(within, node) &&
-            add_pair(roster, node, &earlier->matrix.nodes[match], error) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-/* Leaves the roster without members if no node is new. */
-static int list_new_nodes(Roster *roster, const Result *result, const Result *baseline,
-                          const Hostlist *within, Error *error)
-{
-    roster->basis = BASIS_TYPE;
-    if (roster_add_result(roster, result, error) < 0 ||
-        roster_add_result(roster, baseline, error) < 0)
-        return -1;
-    for (size_t i = 0; i < result->matrix.node_count; i++) {
-        const Node *node = &result->matrix.nodes[i];
-        if (matrix_find_node(&baseline->matrix, node->name) < 0 && is_wanted(within, node) &&
-            !roster_add_member(roster, 0, node, error))
-            return -1;
-    }
-    for (size_t i = 0; roster->member_count > 0 && i < baseline->matrix.node_count; i++)
-        if (!roster_add_member(roster, 1, &baseline->matrix.nodes[i], error))
-            return -1;
-    return 0;
 }
 
 static int compare_node_names(const void *a, const void *b)
@@ -146,17 +65,17 @@ static int enter_lone_nodes(const Result *earlier, const Result *later, Ledger *
         const char *node = earlier->matrix.nodes[i].name;
         if (matrix_find_node(&later->matrix, node) < 0 &&
             (was_lost(later, node)
-                 ? enter_node(ledger, WEIGHT_WORSE, "lost-node", node,
-                              "in the later job, but without any endpoint", error)
-                 : enter_node(ledger, WEIGHT_REMARK, "absent-node", node,
-                              "not compared: only in the earlier result", error)) < 0)
+                 ? ledger_add_node(ledger, WEIGHT_WORSE, "lost-node", node,
+                                   "in the later job, but without any endpoint", error)
+                 : ledger_add_node(ledger, WEIGHT_REMARK, "absent-node", node,
+                                   "not compared: only in the earlier result", error)) < 0)
             return -1;
     }
     for (size_t i = 0; i < later->matrix.node_count; i++) {
         const char *node = later->matrix.nodes[i].name;
         if (matrix_find_node(&earlier->matrix, node) < 0 &&
-            enter_node(ledger, WEIGHT_REMARK, "new-node", node,
-                       "not compared: only in the later result", error) < 0)
+            ledger_add_node(ledger, WEIGHT_REMARK, "new-node", node,
+                            "not compared: only in the later result", error) < 0)
             return -1;
     }
     return 0;
@@ -168,10 +87,10 @@ static int list_runs(Roster *roster, const Result *results, Ledger *ledger, Erro
 {
     const Matrix *earlier = &results[0].matrix;
     const Matrix *later = &results[1].matrix;
-    if (list_same_nodes(roster, &results[1], &results[0], NULL, error) < 0)
+    if (roster_list_same_nodes(roster, &results[1], &results[0], NULL, error) < 0)
         return -1;
     if (roster->member_count == 0 && earlier->node_count == 1 && later->node_count == 1)
-        return add_pair(roster, later->nodes, earlier->nodes, error);
+        return roster_add_pair(roster, later->nodes, earlier->nodes, error);
     return enter_lone_nodes(&results[0], &results[1], ledger, error);
 }
 
@@ -228,7 +147,7 @@ int compare_results(const Result *results, char *const *names, size_t count, Com
     Ledger ledger = {0};
     int status = mode == COMPARE_RUNS ? list_runs(&roster, results, &ledger, error)
                                       : list_siblings(&roster, results, names, count, error);
-    if (status < 0 || judge(&roster, &ledger, error) < 0 ||
+    if (status < 0 || judge_roster(&roster, &ledger, error) < 0 ||
         describe_groups(&roster, comparison, error) < 0)
         status = -1;
     for (size_t i = 0; status == 0 && i < count; i++) {
@@ -258,74 +177,4 @@ void comparison_free(Comparison *comparison)
     free(comparison->groups);
     findings_free(&comparison->findings);
     *comparison = (Comparison){0};
-}
-
-static bool has_node(const Finding *finding, const char *node)
-{
-    for (size_t i = 0; i < finding->node_count; i++)
-        if (strcmp(finding->nodes[i], node) == 0)
-            return true;
-    return false;
-}
-
-static bool share_an_endpoint(const Finding *a, const Finding *b)
-{
-    for (size_t i = 0; i < a->endpoint_count; i++)
-        for (size_t k = 0; k < b->endpoint_count; k++)
-            if (a->endpoints[i] == b->endpoints[k])
-                return true;
-    return false;
-}
-
-/* A fault of one part does not account for a change of its whole node. */
-static bool accounts_for(const Finding *fault, const Finding *change)
-{
-    if (fault->severity != SEVERITY_FAULT || change->node_count > fault->node_count)
-        return false;
-    for (size_t i = 0; i < change->node_count; i++)
-        if (!has_node(fault, change->nodes[i]))
-            return false;
-    if (fault->scope == SCOPE_NODE || fault->scope == SCOPE_GROUP)
-        return true;
-    if (change->endpoint_count == 0)
-        return change->scope == fault->scope &&
-               (fault->endpoint_count == 0 || strcmp(change->device, fault->device) == 0);
-    return change->endpoint_count <= fault->endpoint_count && share_an_endpoint(fault, change);
-}
-
-static int report_change(Difference *difference, Findings *findings, size_t known, Error *error)
-{
-    Finding *change = &difference->finding;
-    for (size_t i = 0; difference->weight == WEIGHT_WORSE && i < known; i++) {
-        char *evidence = findings->items[i].evidence;
-        if (!accounts_for(&findings->items[i], change))
-            continue;
-        if (strlen(evidence) + strlen(change->summary) + 2 < SENTENCE_SIZE)
-            text_append(evidence, SENTENCE_SIZE, "%s%s", *evidence ? "; " : "", change->summary);
-        return 0;
-    }
-    if (difference->weight == WEIGHT_WORSE)
-        TEXT_COPY(change->advice, "find what changed since the baseline with 'toposweep compare'");
-    return ledger_hand_over(difference, findings, error);
-}
-
-int compare_with_baseline(const Result *result, const Result *baseline, const Hostlist *within,
-                          Findings *findings, size_t *judged_cells, Error *error)
-{
-    Roster same = {0};
-    Roster new = {0};
-    Ledger ledger = {0};
-    int status = -1;
-    if (list_same_nodes(&same, result, baseline, within, error) == 0 &&
-        list_new_nodes(&new, result, baseline, within, error) == 0 &&
-        (same.member_count == 0 || judge(&same, &ledger, error) == 0) &&
-        (new.member_count == 0 || judge(&new, &ledger, error) == 0))
-        status = ledger_close(&ledger, error);
-    for (size_t i = 0, known = findings->count; status == 0 && i < ledger.count; i++)
-        status = report_change(&ledger.items[i], findings, known, error);
-    *judged_cells += ledger.compared_cells;
-    ledger_free(&ledger);
-    roster_free(&new);
-    roster_free(&same);
-    return status;
 }

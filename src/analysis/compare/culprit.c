@@ -59,8 +59,10 @@ static void append_gpu(char *text, size_t size, const Seat *seat, bool with_node
 static int name_link(const Culprit *culprit, Difference *difference, Error *error)
 {
     const Observation *cell = culprit->typical;
-    uint32_t low = cell->from < cell->to ? cell->from : cell->to;
-    uint32_t high = cell->from < cell->to ? cell->to : cell->from;
+    bool in_order = endpoint_compare(seat_of(culprit, cell->from)->endpoint,
+                                     seat_of(culprit, cell->to)->endpoint) < 0;
+    uint32_t low = in_order ? cell->from : cell->to;
+    uint32_t high = in_order ? cell->to : cell->from;
     Finding *finding = &difference->finding;
     if (culprit->kind == CULPRIT_NODE_PAIR) {
         text_format(difference->part, PHRASE_SIZE, "%s and %s", seat_of(culprit, low)->member->name,
@@ -130,9 +132,11 @@ static void state(const Culprit *culprit, Difference *difference)
         text_append(text, SENTENCE_SIZE, " in %zu cells", culprit->cell_count);
     else if (culprit->cell_count == 1 && cell->numa != UNKNOWN)
         text_append(text, SENTENCE_SIZE, " with NUMA node %d", cell->numa);
-    else if (culprit->kind == CULPRIT_LINK && culprit->cell_count == 1)
-        text_append(text, SENTENCE_SIZE, " from the %s",
-                    cell->from < cell->to ? "first to the second" : "second to the first");
+    if (culprit->kind == CULPRIT_LINK && culprit->cell_count == 1) {
+        text_append(text, SENTENCE_SIZE, " from ");
+        append_gpu(text, SENTENCE_SIZE, seat_of(culprit, cell->from),
+                   culprit->reach == REACH_BETWEEN);
+    }
     if (isnan(cell->measured))
         text_append(text, SENTENCE_SIZE, " fails, and has a value %s", difference->against);
     else if (isnan(cell->expected))

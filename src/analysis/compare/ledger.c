@@ -40,6 +40,16 @@ Difference *ledger_add(Ledger *ledger, Weight weight, Scope scope, const char *c
                                                                                      : difference;
 }
 
+int ledger_add_node(Ledger *ledger, Weight weight, const char *code, const char *node,
+                    const char *statement, Error *error)
+{
+    Difference *difference = ledger_add(ledger, weight, SCOPE_NODE, code, NULL, error);
+    if (!difference)
+        return -1;
+    TEXT_COPY(difference->statement, statement);
+    return finding_add_node(&difference->finding, node, error);
+}
+
 int ledger_remark(Ledger *ledger, const char *code, Error *error, const char *format, ...)
 {
     char *text;

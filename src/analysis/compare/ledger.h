@@ -37,6 +37,8 @@ typedef struct {
 /* The difference is valid until the next is added. `member` may be NULL. */
 Difference *ledger_add(Ledger *ledger, Weight weight, Scope scope, const char *code,
                        const Member *member, Error *error);
+int ledger_add_node(Ledger *ledger, Weight weight, const char *code, const char *node,
+                    const char *statement, Error *error);
 /* A remark on the comparison itself. Does nothing if the ledger has it already. */
 int ledger_remark(Ledger *ledger, const char *code, Error *error, const char *format, ...)
     PRINTF_LIKE(4, 5);

@@ -1,4 +1,5 @@
 /* Which metrics can be compared, and how large a change in each must be. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,10 @@ static const double GROUP_FLOOR = 0.045;
 static const double CELL_FLOOR = 0.08;
 static const double BIDIRECTIONAL_FLOOR = 0.3;
 static const double ADVISORY_FLOOR = 0.6;
+
+/* A node alone on its switch is one tier further from all others, by design. */
+static const double TIER_RATE_FLOOR = 0.13;
+static const double TIER_TIME_FLOOR = 0.6;
 
 static bool is_sweep(const Matrix *matrix)
 {
@@ -64,7 +69,8 @@ static void set_floors(Survey *survey)
         any_import |= *matrix->run.source && !is_sweep(matrix);
         survey->is_advisory |= survey->metrics[i]->advisory;
     }
-    double scale = (metric_lower_is_better(survey->metric) ? 2 : 1) * (survey->mixed_tools ? 2 : 1);
+    bool is_time = metric_lower_is_better(survey->metric);
+    double scale = (is_time ? 2 : 1) * (survey->mixed_tools ? 2 : 1);
     survey->group_floor = scale * GROUP_FLOOR;
     survey->cell_floor = scale * CELL_FLOOR;
     if (survey->is_advisory) {
@@ -73,6 +79,7 @@ static void set_floors(Survey *survey)
         survey->group_floor = survey->cell_floor = BIDIRECTIONAL_FLOOR;
         survey->is_advisory = any_import;
     }
+    survey->outside_floor = fmax(survey->cell_floor, is_time ? TIER_TIME_FLOOR : TIER_RATE_FLOOR);
 }
 
 static int run_survey(Survey *survey, Ledger *ledger, Error *error)

@@ -25,6 +25,7 @@ typedef struct {
     /* The explanation's own. */
     float shift; /* the logarithm of what is still unexplained, below 0 for worse */
     float noise;
+    float tolerated; /* the part of it that a whole GPU, node or fleet has, within the floor */
     const Member *explained_by;
 } Observation;
 
@@ -42,6 +43,7 @@ typedef struct {
     bool is_advisory;   /* it can't prove a fault */
     double group_floor; /* the least shift that counts, however quiet the figures are */
     double cell_floor;
+    double outside_floor;
 
     Observations observations[REACH_COUNT];
     size_t other_transport; /* cells left out because they were asked to go another way */

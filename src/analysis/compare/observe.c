@@ -16,7 +16,7 @@ typedef struct {
     uint32_t from; /* positions in the member's matrix */
     uint32_t to;
     double value; /* NAN if it failed */
-    double usual; /* the outside's value is its best figure, and this is its median */
+    double usual; /* the outside's value is its best figure, and this a middle one */
 } Sample;
 
 typedef struct {
@@ -148,7 +148,8 @@ static void summarise(const Metric *metric, const Buckets *ends, size_t bucket, 
         if (ends->items[i] < metric->values.count)
             scratch[count++] = value_of(metric, &metric->values.items[ends->items[i]]);
     sample->value = statistics_quantile(scratch, count, metric_lower_is_better(metric) ? 0 : 1);
-    sample->usual = statistics_median(scratch, count);
+    /* Just on the good side of the middle: of two partners, one may be the slow node. */
+    sample->usual = statistics_quantile(scratch, count, metric_lower_is_better(metric) ? 0.4 : 0.6);
 }
 
 /* Like nodes have other partners at other distances, so their cells to the outside have no like one

@@ -44,12 +44,19 @@ const char *member_model(const Member *member)
     return model;
 }
 
+/* Newer drivers put the vendor before the same model's name. */
+static const char *plain_model(const char *model)
+{
+    static const char vendor[] = "NVIDIA ";
+    return strncmp(model, vendor, strlen(vendor)) == 0 ? model + strlen(vendor) : model;
+}
+
 static Card card_of_gpu(const Gpu *gpu)
 {
     return (Card){.pci = gpu->pci,
                   .partition = UNKNOWN,
                   .index = gpu->index,
-                  .model = gpu->model,
+                  .model = plain_model(gpu->model),
                   .uuid = gpu->uuid,
                   .gpu = gpu,
                   .position = UNKNOWN};
@@ -62,7 +69,7 @@ static Card card_of_endpoint(const Member *member, uint32_t position)
     return (Card){.pci = *endpoint->pci || !gpu ? endpoint->pci : gpu->pci,
                   .partition = endpoint->partition,
                   .index = endpoint->index,
-                  .model = *endpoint->model || !gpu ? endpoint->model : gpu->model,
+                  .model = plain_model(*endpoint->model || !gpu ? endpoint->model : gpu->model),
                   .uuid = *endpoint->uuid || !gpu ? endpoint->uuid : gpu->uuid,
                   .gpu = gpu,
                   .position = (int)position};

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+load common
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+simulate() {
+    "$BUILD/tests/simulate" "$@" noise=0.01
+}
+
+# slow_gpu RESULT POSITION: its matrix, with that GPU's bandwidth 15% lower in both directions.
+slow_gpu() {
+    jq --argjson gpu "$2" '.metrics.bandwidth |= if .cells
+        then .cells[] |= if .[0] == $gpu or .[1] == $gpu then .[2] *= 0.85 else . end
+        else .values |= (to_entries | map(.key as $row | .value | to_entries
+            | map(if .value and ($row == $gpu or .key == $gpu) then .value * 0.85 else .value end)))
+        end' "$1/matrix.json"
+}
+
+@test "one result: like nodes are grouped, and the odd one is named" {
+    simulate result nodes=5 other-nodes=2 other-design=pcie inventories classes fault=gpu,1,3,0.25
+    run -1 toposweep compare result
+    [[ $output == *"3 nodes with 8 GPUs (H100 80GB HBM3): n[1-3]"* ]]
+    [[ $output == *"worse    n2 GPU 3: bandwidth within the node is 25% lower than on like nodes"* ]]
+    run -1 toposweep compare result --json
+    jq -e '.mode == "nodes" and (.groups | length) == 2 and [.findings[].endpoints] == [[11]]' <<<"$output"
+    valid compare <(echo "$output")
+}
+
+@test "two results of the same nodes are matched by node and slot, not by position" {
+    simulate old nodes=3 design=cube-mesh seed=1
+    simulate same nodes=4 design=cube-mesh seed=2 shuffled-endpoints
+    run -0 toposweep compare old same
+    [[ $output == *"n4: not compared: only in the later result"*"No difference beyond noise"* ]]
+    slow_gpu old 9 >slow.json
+    run -1 toposweep compare same/matrix.json slow.json --json
+    jq -e '.mode == "runs" and .differences == 1 and .findings[0].endpoints == [9]' <<<"$output"
+    valid compare <(echo "$output")
+}
+
+@test "several nodes' results are compared as one cluster, also under one name" {
+    for name in a b c; do toposweep import "$ROOT/tests/fixtures/logs/p2p.txt" -o $name; done
+    run -0 toposweep compare a b c
+    slow_gpu b 2 >b.json
+    run -1 toposweep compare a b.json c
+    [[ $output == *"p2p@b.json GPU 2: bandwidth within the node is 15% lower"* ]]
+    run -1 toposweep compare --mode nodes b.json a
+    [[ $output == *"p2p@b.json GPU 2"*"1 difference"* ]]
+}
+
+@test "with nothing to compare it says why, and exits 3" {
+    sed s/gpu7/n1/ "$ROOT/tests/fixtures/logs/nvbandwidth.txt" >log
+    toposweep import log -o node
+    run -3 toposweep compare node
+    [[ $output == *"no other node of this type"* ]]
+    toposweep import "$ROOT/tests/fixtures/logs/nccl-tests.log" -o pairs
+    run -3 toposweep compare node pairs
+    [[ $output == *"not compared: bandwidth is a copy of nccl_sendrecv_1gpu"*"No cell could be compared"* ]]
+}
+
+@test "bad usage and input" {
+    simulate result nodes=2
+    run -2 toposweep compare result absent
+    [[ $output == *absent* ]]
+    run -2 toposweep compare --mode runs result
+    [[ $output == *"takes two results"* ]]
+    run -2 toposweep compare --mode sideways result
+}
+
+@test "corpus: healthy clusters and a rerun compare clean, and one slowed GPU is the only finding" {
+    need_corpus
+    local cluster
+    for cluster in p2p/cluster-abci-{a100x8,v100x4} nccl-tests/h100-10nodes-healthy; do
+        toposweep import "$TOPOSWEEP_CORPUS/$cluster" -o "$cluster"
+        run -0 toposweep compare "$cluster" --json
+        jq -e '.findings == [] and (.groups | length) == 1' <<<"$output"
+        [[ $cluster == p2p/* ]] || continue
+        slow_gpu "$cluster" 13 >slow.json
+        run -1 toposweep compare slow.json --json
+        jq -e '[.findings[].endpoints] == [[13]]' <<<"$output"
+    done
+    toposweep import "$TOPOSWEEP_CORPUS/p2p/cluster-abci-a100x8/node01.txt" -o first
+    toposweep import "$TOPOSWEEP_CORPUS/p2p/cluster-abci-a100x8/node01-rerun.txt" -o rerun
+    slow_gpu rerun 5 >slow.json
+    for mode in nodes runs; do
+        run -0 toposweep compare first rerun --mode $mode --json
+        jq -e '.findings == []' <<<"$output"
+        run -1 toposweep compare first slow.json --mode $mode --json
+        jq -e '[.findings[].summary | startswith("node01-rerun GPU 5:")] == [true]' <<<"$output"
+    done
+}

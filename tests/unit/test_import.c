@@ -1,0 +1,330 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "format/import/import.h"
+#include "support/unit.h"
+
+enum { LOG_SIZE = 16384, MUTANTS = 400 };
+
+static const char *const logs[] = {"p2p.txt", "nvbandwidth.txt", "nvbandwidth.json",
+                                   "nvbandwidth-multinode.txt", "nccl-tests.log"};
+
+typedef struct {
+    char text[LOG_SIZE];
+    size_t length;
+} Text;
+
+static Text load(const char *name)
+{
+    char path[PATH_MAX];
+    char *bytes;
+    Text log;
+    Error error;
+    assert_ok(file_join(path, "tests/fixtures/logs", name, &error), &error);
+    assert_ok(file_read(path, LOG_SIZE / 4, &bytes, &log.length, &error), &error);
+    memcpy(log.text, bytes, log.length + 1);
+    free(bytes);
+    return log;
+}
+
+/* From a block of just the right size, so that ASan sees any read past its end. */
+static int try_import(const Text *log, Result *result, Error *error)
+{
+    char *copy = memory_copy(log->text, log->length + 1, 1, error);
+    assert_non_null(copy);
+    copy[log->length] = '\0';
+    int status = import_text("n1", copy, log->length, result, error);
+    free(copy);
+    return status;
+}
+
+static Result import(const Text *log)
+{
+    Result result;
+    Error error;
+    assert_ok(try_import(log, &result, &error), &error);
+    return result;
+}
+
+static Text replaced(const Text *log, const char *old, const char *new)
+{
+    Text out = {"", 0};
+    const char *rest = log->text;
+    for (const char *found; (found = strstr(rest, old)); rest = found + strlen(old))
+        assert_true(text_append(out.text, LOG_SIZE, "%.*s%s", (int)(found - rest), rest, new));
+    assert_true(text_append(out.text, LOG_SIZE, "%s", rest));
+    out.length = strlen(out.text);
+    return out;
+}
+
+static void assert_cell(const Result *result, const char *name, uint32_t from, uint32_t to,
+                        double value)
+{
+    const Metric *metric = matrix_metric(&result->matrix, name);
+    assert_non_null(metric);
+    assert_true(fabs(cells_get(&metric->values, from, to) - value) < 1e-9);
+}
+
+/* Every figure of `part` is in `whole`, for the same GPUs. Returns their number. */
+static size_t assert_part_of(const Matrix *part, const Matrix *whole)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < part->metric_count; i++) {
+        const Metric *metric = part->metrics[i];
+        if (strstr(matrix_method(part, metric->name), "a copy of"))
+            continue;
+        const Metric *same = matrix_metric(whole, metric->name);
+        assert_non_null(same);
+        for (size_t k = 0; k < metric->values.count; k++, count++) {
+            Cell cell = metric->values.items[k];
+            const Endpoint *from = &part->endpoints[cell.from];
+            const Endpoint *to = &part->endpoints[cell.to];
+            int row = matrix_find_endpoint(whole, from->node, from->index);
+            int column = metric->shape == SHAPE_NUMA
+                             ? (int)cell.to
+                             : matrix_find_endpoint(whole, to->node, to->index);
+            assert_true(cell.value == cells_get(&same->values, (uint32_t)row, (uint32_t)column));
+        }
+    }
+    return count;
+}
+
+static void assert_same(const Text *log, const Result *clean)
+{
+    Result result = import(log);
+    assert_false(result.matrix.incomplete);
+    assert_int_equal(assert_part_of(&result.matrix, &clean->matrix),
+                     assert_part_of(&clean->matrix, &clean->matrix));
+    result_free(&result);
+}
+
+static void test_the_cuda_sample(void **state)
+{
+    (void)state;
+    Text log = load("p2p.txt");
+    Result result = import(&log);
+    assert_cell(&result, "bandwidth", 1, 2, 93.06);
+    assert_cell(&result, "bandwidth_staged", 1, 2, 17.06);
+    assert_cell(&result, "bandwidth_bidirectional", 1, 2, 184.06);
+    assert_cell(&result, "queued_copy_time", 1, 2, 2.56);
+    assert_null(matrix_metric(&result.matrix, "latency"));
+    assert_int_equal(matrix_metric(&result.matrix, "bandwidth")->values.count, 12);
+    assert_string_equal(result.matrix.endpoints[1].pci, "0000:3b:00.0");
+    assert_int_equal(matrix_class(&result.matrix, 0, 1)->transport, TRANSPORT_PEER);
+    result_free(&result);
+}
+
+static void test_nvbandwidth_rows_are_where_the_data_comes_from(void **state)
+{
+    (void)state;
+    Text log = load("nvbandwidth.txt");
+    Result result = import(&log);
+    assert_string_equal(result.matrix.nodes[0].name, "gpu7");
+    assert_cell(&result, "bandwidth", 1, 2, 391.2);
+    assert_cell(&result, "bandwidth_read", 2, 1, 371.2);
+    assert_cell(&result, "bandwidth_bidirectional", 1, 2, 762.2);
+    assert_cell(&result, "latency_chase", 2, 1, 0.8212);
+    assert_cell(&result, "host_to_device", 2, 0, 55.3);
+    assert_string_equal(result.inventories[0]->driver_version, "570.86.10");
+    log = load("nvbandwidth.json");
+    assert_same(&log, &result);
+    result_free(&result);
+}
+
+static void test_nvbandwidth_on_several_nodes(void **state)
+{
+    (void)state;
+    Text log = load("nvbandwidth-multinode.txt");
+    Result result = import(&log);
+    assert_int_equal(matrix_find_endpoint(&result.matrix, "rack2", 1), 3);
+    assert_cell(&result, "bandwidth", 0, 3, 770.3);
+    assert_int_equal(matrix_class(&result.matrix, 0, 3)->path, PATH_NVLINK_CLIQUE);
+    result_free(&result);
+}
+
+static void test_nccl_runs_with_other_gpu_counts_stay_apart(void **state)
+{
+    (void)state;
+    Text log = load("nccl-tests.log");
+    Result result = import(&log);
+    assert_string_equal(result.matrix.endpoints[2].node, "n10");
+    assert_cell(&result, "nccl_sendrecv_1gpu", 1, 0, 43.7512);
+    assert_cell(&result, "nccl_sendrecv_2gpu", 0, 1, 21.2556);
+    assert_cell(&result, "bandwidth", 0, 2, 43.5034);
+    result_free(&result);
+
+    log = replaced(&log, "0 OK", "12 FAILED");
+    result = import(&log);
+    const Metric *metric = matrix_metric(&result.matrix, "bandwidth");
+    assert_int_equal(metric->values.count, 0);
+    assert_true(cells_get(&metric->failures, 0, 1) == CELL_CORRUPT);
+    result_free(&result);
+}
+
+static void test_logs_as_people_keep_them(void **state)
+{
+    (void)state;
+    static const char *const changes[][2] = {
+        {"\n", "\r\n"},
+        {"\n", "\r"},
+        {"\n", "  \n\n"},
+        {"\n", "\n    "},
+        {"  ", " "},
+        {"  ", "\t"},
+        {"  ", "\xC2\xA0 "},
+        {"\n", "\n0: "},
+        {"\n", "\n[1,0]<stdout>:"},
+        {"\n", "\n[2026-01-31 12:00:00] "},
+        {"\n", "\033[0m\n\033[1;32m"},
+    };
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        Text log = load(logs[i]);
+        Result clean = import(&log);
+        Text batch;
+        text_format(batch.text, LOG_SIZE, "Job 77 starts\nRunning on 2 nodes.\n%s\nreal 0m9s\n",
+                    log.text);
+        for (size_t k = 0; k < COUNT_OF(changes); k++) {
+            Text variant = replaced(&batch, changes[k][0], changes[k][1]);
+            assert_same(&variant, &clean);
+        }
+        result_free(&clean);
+    }
+}
+
+static void test_a_log_cut_anywhere_gives_no_wrong_figure(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        Text log = load(logs[i]);
+        Result clean = import(&log);
+        while (log.length-- > 0) {
+            Result result;
+            Error error;
+            if (try_import(&log, &result, &error) < 0)
+                continue;
+            assert_part_of(&result.matrix, &clean.matrix);
+            const Metric *metric = matrix_metric(&result.matrix, "bandwidth");
+            size_t count = result.matrix.endpoint_count;
+            if (metric && !strstr(logs[i], "nccl"))
+                assert_int_equal(metric->values.count, count * (count - 1));
+            result_free(&result);
+        }
+        result_free(&clean);
+    }
+}
+
+static void test_a_damaged_matrix_is_named_and_left_out(void **state)
+{
+    (void)state;
+    static const char *const damages[][3] = {
+        {" 93.06", "", "row 1 has 3 figures, not 4"},
+        {" 93.06", " 93,06", "'93,06' in row 1 is not a figure"},
+        {" 93.06", " nan", "'nan' in row 1 is not a figure"},
+        {"     2  93.08  93.09 1512.00  93.11\n", "", "row 2 is missing"},
+    };
+    Text clean = load("p2p.txt");
+    for (size_t i = 0; i < COUNT_OF(damages); i++) {
+        Text log = replaced(&clean, damages[i][0], damages[i][1]);
+        Result result = import(&log);
+        assert_true(result.matrix.incomplete);
+        assert_null(matrix_metric(&result.matrix, "bandwidth"));
+        assert_contains(result.matrix.notices[0].text, "line 19: 'Unidirectional P2P=Enabled");
+        assert_contains(result.matrix.notices[0].text, damages[i][2]);
+        result_free(&result);
+    }
+}
+
+static void mutate(Text *log, uint64_t *seed)
+{
+    static const char *const words[] = {
+        "\n", " ",  "-1",  "1e999",  "N/A",   "99999999999", "\"",       "[",
+        ")",  "%n", "0: ", "host: ", "\033[", "255",         "\xff\xfe", "12:00:00"};
+    size_t at = random_below(seed, log->length);
+    size_t span = 1 + random_below(seed, random_below(seed, 4) ? 4 : 400);
+    span = span < log->length - at ? span : log->length - at;
+    char piece[400];
+    size_t size = 0;
+    size_t removed = 0;
+    switch (random_below(seed, 5)) {
+    case 0:
+        log->text[at] = (char)random_next(seed);
+        return;
+    case 1:
+        removed = span < log->length ? span : 0;
+        break;
+    case 2:
+        removed = span % 4;
+        text_format(piece, sizeof piece, "%s", words[random_below(seed, COUNT_OF(words))]);
+        size = strlen(piece);
+        break;
+    case 3:
+        memset(piece, log->text[at], size = sizeof piece);
+        break;
+    default:
+        memcpy(piece, log->text + at, size = span);
+        at = random_below(seed, log->length);
+    }
+    memmove(log->text + at + size, log->text + at + removed, log->length - at - removed);
+    memcpy(log->text + at, piece, size);
+    log->length += size - removed;
+}
+
+static void assert_sound(const Matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->metric_count; i++) {
+        const Metric *metric = matrix->metrics[i];
+        for (size_t k = 0; k < metric->values.count; k++) {
+            Cell cell = metric->values.items[k];
+            assert_true(cell.from < matrix->endpoint_count && cell.to < matrix->endpoint_count);
+            assert_true(cell.value > 0 && isfinite(cell.value));
+            assert_true(metric->shape != SHAPE_PAIR || cell.from != cell.to);
+        }
+    }
+}
+
+static void test_mutated_logs_are_read_soundly_or_refused(void **state)
+{
+    (void)state;
+    const char *wanted = getenv("TOPOSWEEP_MUTANTS");
+    uint64_t mutants = wanted ? strtoull(wanted, NULL, 10) : MUTANTS;
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        Text clean = load(logs[i]);
+        size_t read = 0;
+        for (uint64_t mutant = 0; mutant < mutants; mutant++) {
+            uint64_t seed = mutant;
+            Text log = clean;
+            for (uint64_t left = 1 + random_below(&seed, 6); left > 0; left--)
+                mutate(&log, &seed);
+            Result result;
+            Error error = {""};
+            if (try_import(&log, &result, &error) < 0) {
+                assert_true(*error.text);
+                continue;
+            }
+            read++;
+            assert_sound(&result.matrix);
+            result_free(&result);
+        }
+        assert_true(read > 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_cuda_sample),
+        cmocka_unit_test(test_nvbandwidth_rows_are_where_the_data_comes_from),
+        cmocka_unit_test(test_nvbandwidth_on_several_nodes),
+        cmocka_unit_test(test_nccl_runs_with_other_gpu_counts_stay_apart),
+        cmocka_unit_test(test_logs_as_people_keep_them),
+        cmocka_unit_test(test_a_log_cut_anywhere_gives_no_wrong_figure),
+        cmocka_unit_test(test_a_damaged_matrix_is_named_and_left_out),
+        cmocka_unit_test(test_mutated_logs_are_read_soundly_or_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
