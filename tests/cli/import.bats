@@ -9,7 +9,7 @@ setup() {
 
 # holds FOLDER FILTER: jq finds it true of the matrix. cells(M) lists a metric's [from, to, value].
 holds() {
-    jq -e 'def cells(m): .metrics[m] | .cells // [.values | to_entries[] | .key as $i
+    jq -e 'def cells(m): (.metrics + .numa_metrics)[m] | .cells // [.values | to_entries[] | .key as $i
                | .value | to_entries[] | select(.value) | [$i, .key, .value]];
            def at(m; i; j): cells(m)[] | select(.[0] == i and .[1] == j)[2];
            def sum(m): [cells(m)[][2]] | add;

@@ -148,8 +148,8 @@ static void shift_by_value(Inquiry *inquiry)
     }
 }
 
-int explain(const Survey *survey, Reach reach, Observations *observations, Ledger *ledger,
-            Error *error)
+int compare_explain(const Survey *survey, Reach reach, Observations *observations, Ledger *ledger,
+                    Error *error)
 {
     if (observations->count == 0)
         return 0;
@@ -158,7 +158,7 @@ int explain(const Survey *survey, Reach reach, Observations *observations, Ledge
         return -1;
     int status = shift_by_failure(&inquiry) ? try_all(&inquiry, error) : 0;
     if (status == 0)
-        status = estimate_noise(survey, observations, &inquiry.endpoint_noise, error);
+        status = compare_estimate_noise(survey, observations, &inquiry.endpoint_noise, error);
     if (status == 0) {
         shift_by_value(&inquiry);
         status = try_all(&inquiry, error);

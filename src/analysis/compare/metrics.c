@@ -85,10 +85,11 @@ static void set_floors(Survey *survey)
 static int run_survey(Survey *survey, Ledger *ledger, Error *error)
 {
     set_floors(survey);
-    int status = observe(survey, error);
+    int status = compare_observe(survey, error);
     for (int reach = 0; reach < REACH_COUNT; reach++) {
         if (status == 0)
-            status = explain(survey, (Reach)reach, &survey->observations[reach], ledger, error);
+            status =
+                compare_explain(survey, (Reach)reach, &survey->observations[reach], ledger, error);
         free(survey->observations[reach].items);
     }
     if (status == 0 && survey->other_transport > 0)

@@ -136,8 +136,8 @@ static int spread_by_size(Estimate *estimate, const Buckets *sizes, double *endp
     return 0;
 }
 
-int estimate_noise(const Survey *survey, Observations *observations, double *endpoint_noise,
-                   Error *error)
+int compare_estimate_noise(const Survey *survey, Observations *observations, double *endpoint_noise,
+                           Error *error)
 {
     *endpoint_noise = 0;
     Estimate estimate = {survey, observations, .effect_count = 2 * survey->roster->seat_count};

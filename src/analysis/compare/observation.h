@@ -49,13 +49,13 @@ typedef struct {
     size_t other_transport; /* cells left out because they were asked to go another way */
 } Survey;
 
-int observe(Survey *survey, Error *error);
+int compare_observe(Survey *survey, Error *error);
 /* Sets each observation's noise, a standard deviation of its shift, and gives that of whole
  * endpoints on top of it. Both are 0 where there are too few figures to tell. */
-int estimate_noise(const Survey *survey, Observations *observations, double *endpoint_noise,
-                   Error *error);
+int compare_estimate_noise(const Survey *survey, Observations *observations, double *endpoint_noise,
+                           Error *error);
 /* Enters the fewest culprits that account for the shifts and the failures. */
-int explain(const Survey *survey, Reach reach, Observations *observations, Ledger *ledger,
-            Error *error);
+int compare_explain(const Survey *survey, Reach reach, Observations *observations, Ledger *ledger,
+                    Error *error);
 /* All of the above, for every metric. */
 int compare_metrics(const Roster *roster, Ledger *ledger, Error *error);

@@ -352,7 +352,7 @@ static int observe_between_nodes(Survey *survey, Error *error)
     return 0;
 }
 
-int observe(Survey *survey, Error *error)
+int compare_observe(Survey *survey, Error *error)
 {
     if (observe_by_slot(survey, error) < 0)
         return -1;

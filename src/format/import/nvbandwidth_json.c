@@ -115,11 +115,11 @@ static int read_test(Reader *reader, const json_t *testcase, Error *error)
     const char *test = text_at(testcase, "name");
     const char *state = text_at(testcase, "status");
     const json_t *rows = json_object_get(testcase, "bandwidth_matrix");
-    if (strcmp(state, "Waived") == 0)
+    if (log_after(state, "Waived"))
         return nvbandwidth_note_waived(reader->harvest, error);
     if (!nvbandwidth_is_imported(test))
         return 0;
-    if (!*test || strcmp(state, "Passed") != 0)
+    if (!*test || !log_after(state, "Passed"))
         return harvest_flaw(reader->harvest, reader->line, error,
                             "test '%s' has no result: its status is '%s' %s", test, state,
                             text_at(testcase, "error"));
@@ -140,8 +140,8 @@ static int read_test(Reader *reader, const json_t *testcase, Error *error)
 static int read_document(Reader *reader, const json_t *root, Error *error)
 {
     char version[LABEL_SIZE];
-    text_format(version, sizeof version, "%lld%s",
-                json_integer_value(json_object_get(root, "CUDA Runtime Version")),
+    text_format(version, sizeof version, "%.0f%s",
+                json_number_value(json_object_get(root, "CUDA Runtime Version")),
                 text_at(root, "CUDA Runtime Version"));
     nvbandwidth_set_cuda_version(&reader->run, version);
     TEXT_COPY(reader->run.driver_version, text_at(root, "Driver Version"));
