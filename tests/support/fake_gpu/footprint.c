@@ -37,9 +37,11 @@ void footprint_begin(Footprint *footprint, int gpu, const void *arguments, size_
     const void *stacks = grid_stacks(&stack_bytes);
     add(footprint, (uintptr_t)stacks, stack_bytes, PRIVATE);
     add(footprint, (uintptr_t)arguments, argument_bytes, PRIVATE);
+    for (size_t i = 0; i < GUESS_COUNT; i++)
+        footprint->guesses[i] = footprint->areas;
 }
 
-Area *footprint_extend(Footprint *footprint, const void *address, size_t bytes)
+static Area *extend(Footprint *footprint, const void *address, size_t bytes)
 {
     int gpu = footprint->gpu;
     Area *area = NULL;
@@ -58,6 +60,14 @@ Area *footprint_extend(Footprint *footprint, const void *address, size_t bytes)
         sticky_raise(gpu, cudaErrorIllegalAddress);
     runtime_unlock();
     return area;
+}
+
+Area *footprint_find(Footprint *footprint, const void *address, size_t bytes)
+{
+    for (size_t i = 0; i < footprint->count; i++)
+        if (area_holds(&footprint->areas[i], address, bytes))
+            return &footprint->areas[i];
+    return extend(footprint, address, bytes);
 }
 
 static bool corrupts(const Footprint *footprint, const Area *target)

@@ -3,7 +3,7 @@
 
 #include "stream.h"
 
-enum { AREA_LIMIT = 24, PRIVATE = -1 };
+enum { AREA_LIMIT = 24, GUESS_COUNT = 512, GUESS_GRAIN = 1 << 16, PRIVATE = -1 };
 
 typedef struct {
     uintptr_t base;
@@ -19,20 +19,23 @@ typedef struct {
     int gpu;
     size_t count;
     Area areas[AREA_LIMIT];
+    Area *guesses[GUESS_COUNT];
 } Footprint;
 
 void footprint_begin(Footprint *footprint, int gpu, const void *arguments, size_t argument_bytes);
 /* NULL after recording a violation and raising a sticky error. */
-Area *footprint_extend(Footprint *footprint, const void *address, size_t bytes);
+Area *footprint_find(Footprint *footprint, const void *address, size_t bytes);
 /* Applies the machine's corruption. The time is that of the busiest link. */
 Effect footprint_end(const Footprint *footprint);
 
-static inline Area *footprint_find(Footprint *footprint, const void *address, size_t bytes)
+static inline bool area_holds(const Area *area, const void *address, size_t bytes)
 {
-    for (Area *area = footprint->areas + footprint->count; area-- > footprint->areas;) {
-        size_t offset = (uintptr_t)address - area->base;
-        if (offset < area->bytes && offset + bytes <= area->bytes)
-            return area;
-    }
-    return footprint_extend(footprint, address, bytes);
+    size_t offset = (uintptr_t)address - area->base;
+    return offset < area->bytes && offset + bytes <= area->bytes;
+}
+
+/* Where to look first for the area of that address. */
+static inline Area **footprint_guess(Footprint *footprint, const void *address)
+{
+    return &footprint->guesses[(uintptr_t)address / GUESS_GRAIN % GUESS_COUNT];
 }

@@ -91,17 +91,23 @@ static void sleep_on(const Poll *poll)
     }
 }
 
-static Area *touch(const void *address, size_t bytes)
+__attribute__((noinline)) static Area *look_up(const void *address, size_t bytes)
 {
     Area *area = footprint_find(&kernel->footprint, address, bytes);
     if (!area) {
         set_spinning(false);
         grid_abandon();
     }
-    return area;
+    return *footprint_guess(&kernel->footprint, address) = area;
 }
 
-static void load(const void *address, size_t bytes)
+static inline Area *touch(const void *address, size_t bytes)
+{
+    Area *area = *footprint_guess(&kernel->footprint, address);
+    return area_holds(area, address, bytes) ? area : look_up(address, bytes);
+}
+
+static inline void load(const void *address, size_t bytes)
 {
     if (!kernel)
         return;
@@ -111,7 +117,7 @@ static void load(const void *address, size_t bytes)
         kernel->thread->clock += area->round_trip;
 }
 
-static void store(void *address, size_t bytes)
+static inline void store(void *address, size_t bytes)
 {
     if (!kernel)
         return;
