@@ -45,10 +45,14 @@ find_program() {
 
 read_arguments() {
     local previous='' argument
-    folder='' resuming=''
+    folder='' resuming='' device=''
     for argument; do
-        case $previous in -o | --output | --resume) folder=$argument ;; esac
-        case $argument in
+        case $previous in
+        -o | --output | --resume) folder=$argument ;;
+        --device) device=${argument,,} ;;
+        esac
+        case ${argument,,} in
+        --device=*) device=${argument#*=} device=${device,,} ;;
         --output=* | --resume=*) folder=${argument#*=} ;;
         -o?*) folder=${argument#-o} ;;
         esac
@@ -91,7 +95,7 @@ read_allocation() {
         for node in $(scontrol show hostnames "$list"); do gpus[$node]=$count; done
     done <<<"$description"
     if [[ $description =~ ReqNodeList=([^ \(]+) ]]; then keep_requested "${BASH_REMATCH[1]}"; fi
-    expected=$(hostlist "${nodes[@]}")
+    chosen_nodes=("${nodes[@]}")
 }
 
 # probe NODE: prints the node's name and GPU count, if it can still list its devices in time.
@@ -121,32 +125,53 @@ call_nodes() {
     ((${#silent[@]} == 0)) || reason+="${reason:+; }no answer from $(hostlist "${silent[@]}")"
 }
 
+# Slurm refuses a step with GPUs on a node that has none. A sweep of host memory can do without
+# them; otherwise such nodes get a step of their own, for their inventories.
+set_apart_bare_nodes() {
+    local node with_gpus=()
+    for node in "${nodes[@]}"; do
+        if ((${gpus[$node]:-0} > 0)); then with_gpus+=("$node"); else bare_nodes+=("$node"); fi
+    done
+    if ((${#with_gpus[@]} == 0)) || [[ -z $slurm_knows_gpus || $device == host ]]; then
+        ((${#bare_nodes[@]} == 0)) || step_takes_gpus=''
+        bare_nodes=()
+    else
+        nodes=("${with_gpus[@]}")
+    fi
+    expected=$(hostlist "${nodes[@]}")
+}
+
+list_bare_nodes() {
+    local count=${#bare_nodes[@]}
+    ((count > 0)) && [[ -z $stopping ]] && is_ours || return 0
+    timeout -k 1 "$probe_seconds" srun --overlap --mpi=none --gres=none -N "$count" -n "$count" \
+        -w "$(hostlist "${bare_nodes[@]}")" "$program" inventory --save "$folder" ||
+        say "not every node without a GPU wrote its inventory"
+}
+
 # Fills `step` with srun's arguments. The first node's first rank coordinates.
 compose_step() {
-    local node count total=0 used=0 bare=() command=("$program" run --expect "$expected" "${arguments[@]}")
-    if [[ -n $reason ]]; then command+=(--relaunch "$reason"); fi
-    if is_ours; then command+=(--resume "$folder"); fi
+    local node count total=0
     for node in "${nodes[@]}"; do
         count=${gpus[$node]:-0}
-        if [[ -n $slurm_knows_gpus ]] && ((count == 0)); then bare+=("$node") && continue; fi
         ((count > 0)) || count=${ranks_without_gpus:-1}
-        total=$((total + count)) used=$((used + 1))
+        total=$((total + count))
         for (( ; count > 0; count--)); do echo "$node"; done
     done >"$scratch/hosts"
-    local common=(--mpi=pmix --kill-on-bad-exit=0 --cpu-bind=none)
-    step=(-N "$used" -n "$total" -m arbitrary -w "$scratch/hosts")
-    # A dead step can stay listed. Only --overlap starts beside it, and there --gpus deals too few.
-    if ((launches > 1)); then common+=(--overlap); fi
-    if [[ -n $slurm_knows_gpus ]] && ((launches > 1)); then
-        step+=(--gpus-per-task=1 --gpu-bind=none)
-    elif [[ -n $slurm_knows_gpus ]]; then
+    step=(--mpi=pmix --kill-on-bad-exit=0 -N "${#nodes[@]}" -n "$total" -m arbitrary -w "$scratch/hosts")
+    # The ranks bind themselves. Without a task plugin srun remarks on the option.
+    [[ -z $binds_cpus ]] || step+=(--cpu-bind=none)
+    # A dead step can stay listed, and only --overlap starts beside it.
+    ((launches == 1)) || step+=(--overlap)
+    # With --overlap, or on a part of the job's nodes, --gpus deals too few or waits for ever.
+    if [[ -n $step_takes_gpus ]] && ((launches == 1 && ${#nodes[@]} == SLURM_JOB_NUM_NODES)); then
         step+=(--gpus="$total" ${SLURM_GPUS_PER_NODE:+--gpus-per-node=0})
+    elif [[ -n $step_takes_gpus ]]; then
+        step+=(--gpus-per-task=1 --gpu-bind=none)
     fi
-    step+=("${common[@]}" "${command[@]}")
-    # Slurm refuses a step with GPUs on a node that has none, so those are a second component.
-    ((total > 0)) || step=()
-    ((${#bare[@]} == 0)) || step+=(${step[0]:+:} "${common[@]}" --gres=none -N "${#bare[@]}"
-        -n "${#bare[@]}" -w "$(hostlist "${bare[@]}")" "${command[@]}")
+    step+=("$program" run --expect "$expected" "${arguments[@]}")
+    [[ -z $reason ]] || step+=(--relaunch "$reason")
+    if is_ours; then step+=(--resume "$folder"); fi
 }
 
 # Whether the journal is one to go on with: the user's, or this job's from before a relaunch or requeue.
@@ -269,8 +294,8 @@ conclude() {
 list_unswept() {
     local node state
     local -A ours=() by_state=()
-    for node in $(scontrol show hostnames "$expected"); do ours[$node]="lost"; done
-    for node in "${nodes[@]}"; do ours[$node]=swept; done
+    for node in "${chosen_nodes[@]}"; do ours[$node]=lost; done
+    for node in "${nodes[@]}" "${bare_nodes[@]}"; do ours[$node]=swept; done
     while read -r node state; do
         [[ ${ours[$node]:-} == swept ]] || by_state[${ours[$node]:-$state}]+=,$node
     done < <(sinfo -h -N -p "$SLURM_JOB_PARTITION" -o '%N %T')
@@ -300,11 +325,15 @@ unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SLURM_GPUS SLURM_GPUS_PER_
 export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 
 if [[ ${SLURM_RESTART_COUNT:-0} != 0 ]] && is_ours; then reason="the job was requeued"; fi
+binds_cpus=$(scontrol show config | grep -E '^TaskPlugin .*(affinity|cgroup)')
+step_takes_gpus=$slurm_knows_gpus bare_nodes=()
+set_apart_bare_nodes
 [[ -n $slurm_knows_gpus ]] || call_nodes
 ((${#nodes[@]} > 0)) || give_up 3 "no node could run '$program inventory'"
 run_step
 while wants_relaunch; do run_step; done
 conclude
+list_bare_nodes
 cat "$scratch/summary"
 ((status == 2)) || list_unswept
 exit "$status"

@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/ranks.h"
 #include "format/inventory_json.h"
+#include "format/result_files.h"
 #include "format/roster_json.h"
 #include "node/host.h"
 #include "present/inventory_text.h"
@@ -23,12 +24,23 @@ static int list_ranks(Rank *rank, Meeting *meeting, void *json)
     return status;
 }
 
+static int save(const char *folder, Host *host, Error *error)
+{
+    char *xml = host_export_xml(host, error);
+    int status = xml ? result_save_inventory(folder, host_inventory(host), xml, error) : -1;
+    free(xml);
+    return status;
+}
+
 int command_inventory(int argc, char **argv)
 {
     const char *topology = NULL;
+    const char *folder = NULL;
     bool json = false;
     const Option options[] = {
         {"topology", 0, OPTION_TEXT, &topology, "FILE.xml", "read a saved hwloc topology instead"},
+        {"save", 0, OPTION_TEXT, &folder, "DIR",
+         "write it to DIR/inventory/, replacing this node's"},
         {"json", 0, OPTION_FLAG, &json, NULL, "print the inventory document"},
     };
     const Usage usage = {
@@ -47,7 +59,7 @@ int command_inventory(int argc, char **argv)
     ParseOutcome outcome = options_parse(&usage, argc, argv, &operands, &error);
     if (outcome != PARSE_OK)
         return launch.rank == COORDINATOR ? options_explain(&usage, outcome, &error) : EXIT_FINE;
-    if (launched && !topology)
+    if (launched && !topology && !folder)
         return ranks_run(&launch, &(Settings){.timeout = DEFAULT_TIMEOUT_SECONDS}, list_ranks,
                          &json);
 
@@ -57,8 +69,9 @@ int command_inventory(int argc, char **argv)
     if (!topology)
         mailbox_version(host_inventory(host)->mpi_version,
                         sizeof host_inventory(host)->mpi_version);
-    int status =
-        (json ? inventory_json_write : inventory_text_print)(stdout, host_inventory(host), &error);
+    int status = folder ? save(folder, host, &error)
+                        : (json ? inventory_json_write
+                                : inventory_text_print)(stdout, host_inventory(host), &error);
     host_destroy(host);
     return status < 0 ? command_fail(EXIT_USAGE, &error) : EXIT_FINE;
 }
