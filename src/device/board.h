@@ -24,6 +24,11 @@ typedef struct {
     Lap laps[LAP_LIMIT];
 } Board;
 
+typedef struct {
+    void *to;
+    const void *from;
+} Copy;
+
 /* A ping-pong: one untimed round trip, then `laps` of `trips` round trips each. */
 typedef struct {
     uint64_t key; /* the same on both sides, and new for each rally */

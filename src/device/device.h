@@ -55,6 +55,8 @@ typedef struct {
 
     /* The rest is for GPUs only. */
 
+    /* Two copies by one kernel, whose warps take turns between them. */
+    int (*copy_two)(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error);
     /* Returns the address by which the GPU knows that host memory. */
     void *(*pin)(Device *device, void *memory, size_t bytes, Error *error);
     void (*unpin)(Device *device, void *memory);
@@ -84,6 +86,7 @@ struct Device {
     volatile Board *board;
 };
 
+/* A device is one allocation, so free() in place of `close` abandons it. */
 Device *host_device_open(Error *error);
 /* Creates the context, and loads every kernel. */
 Device *gpu_device_open(int ordinal, Error *error);

@@ -195,7 +195,8 @@ void channel_raise_alarm(Channel *channel, const char *cause)
     MPI_Request *requests = alarm_requests(channel);
     Error ignored;
     alarm->status = channel->failure;
-    TEXT_COPY(alarm->cause, cause);
+    text_format(alarm->cause, sizeof alarm->cause, "rank %d: %s",
+                channel->members[channel->self].rank, cause);
     for (size_t i = 0; i < channel->count; i++)
         if (i != channel->self)
             (void)MPI_CALL(&ignored, MPI_Isend, alarm, sizeof *alarm, MPI_BYTE,

@@ -2,18 +2,31 @@
 
 enum {
     COPY_WINDOW = 3,
-    GATED_LIMIT = 128 /* a full launch queue would block the host behind the gate */
+    SMALL_COPIES = 16, /* in a sample, where the size was chosen too small to be timed singly */
+    GATED_LIMIT = 128  /* a full launch queue would block the host behind the gate */
 };
 
 static int begin(Flow *flow, Size size, Error *error)
 {
     (void)error;
     CopyFlow *copy = (CopyFlow *)flow;
-    copy->size = (Size){size.bytes, size.count ? size.count : 1};
-    flow->post_bytes = size.bytes * copy->size.count;
+    if (!size.count)
+        size.count = size.bytes < flow->pace.least ? SMALL_COPIES : 1;
+    copy->size = size;
+    flow->post_bytes = size.bytes * size.count;
     flow->posts_per_sample = 1;
     flow->window = COPY_WINDOW;
     return 0;
+}
+
+static int queue_copy(const CopyFlow *copy, Error *error)
+{
+    Device *device = copy->flow.site->device;
+    Copy both[2] = {{copy->to, copy->from}, copy->carried};
+    return copy->carried.to
+               ? DEVICE_CALL(device, copy_two, copy->lane, both, copy->size.bytes, error)
+               : DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from,
+                             copy->size.bytes, error);
 }
 
 static int post(Flow *flow, Error *error)
@@ -25,8 +38,7 @@ static int post(Flow *flow, Error *error)
     for (unsigned i = 0; i < copy->size.count; i++) {
         if (flow->posted * copy->size.count + i == GATED_LIMIT)
             device->board->gate_closed[copy->lane] = 0;
-        if (DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from,
-                        copy->size.bytes, error))
+        if (queue_copy(copy, error))
             return -1;
     }
     return DEVICE_CALL(device, mark, copy->lane, flow->posted, error);
@@ -56,7 +68,8 @@ Flow *copy_flow_init(CopyFlow *copy, Site *site, Lane lane, Engine engine, void 
                      const void *from, size_t most)
 {
     static const FlowType type = {begin, post, poll};
-    Pace pace = {.least = most / 32, .most = most, .seconds = 0.6e-3, .most_count = 4};
+    Pace pace = {
+        .least = most / 32, .most = most, .seconds = 0.6e-3, .most_count = 4, .budget = 8e-3};
     *copy = (CopyFlow){.flow = {.type = &type, .site = site, .pace = pace, .timed = true},
                        .lane = lane,
                        .engine = engine,

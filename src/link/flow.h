@@ -14,6 +14,7 @@ typedef struct {
     size_t least, most;
     double seconds;
     unsigned most_count; /* above 1, several of the largest transfers may make up the time */
+    double budget;       /* seconds of samples after which an unsettled median has to do */
 } Pace;
 
 typedef struct Flow Flow;
@@ -55,6 +56,7 @@ typedef struct {
     Engine engine;
     void *to;
     const void *from;
+    Copy carried; /* if set, a second copy of the same size that the same kernel makes */
     Size size;
 } CopyFlow;
 

@@ -55,7 +55,8 @@ void messages_abandon(Messages *messages)
 
 Pace messages_pace(size_t most)
 {
-    return (Pace){.least = LEAST_BYTES, .most = most, .seconds = 250e-6, .most_count = 1};
+    return (Pace){
+        .least = LEAST_BYTES, .most = most, .seconds = 250e-6, .most_count = 1, .budget = 30e-3};
 }
 
 /* The messages of a window may all be seen to end at once, so a sample spans a whole window. */

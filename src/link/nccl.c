@@ -152,7 +152,8 @@ static Flow *nccl_flow(Link *base, const Route *route)
     static const FlowType type = {begin, post, poll};
     NcclLink *link = (NcclLink *)base;
     NcclFlow *nccl = &link->flows[route->lane];
-    Pace pace = {LEAST_BYTES, base->site->capacity, .seconds = 1e-3, .most_count = 1};
+    Pace pace = {LEAST_BYTES, base->site->capacity, .seconds = 1e-3, .most_count = 1,
+                 .budget = 15e-3};
     *nccl = (NcclFlow){.flow = {.type = &type,
                                 .pace = pace,
                                 .timed = route->lane == LANE_IN,

@@ -81,6 +81,7 @@ static Flow *peer_flow(Link *link, const Route *route)
     Flow *flow = copy_flow_init(&((PeerLink *)link)->flows[route->lane], link->site, route->lane,
                                 route->engine, out ? link->their_inbox : buffers->inbox,
                                 out ? buffers->outbox : link->their_outbox, link->site->capacity);
+    flow->pace.most_count = 1; /* only a shared card is so fast that a whole box is brief */
     if (out == route->read) {
         flow->type = NULL;
         flow->timed = false;

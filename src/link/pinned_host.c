@@ -102,12 +102,13 @@ static Flow *pinned_flow(Link *link, const Route *route)
     Relay *relay = &pinned->flows[route->lane];
     bool in = route->lane == LANE_IN;
     size_t chunk = relay_largest_chunk(link->site);
-    *relay = (Relay){.flow = {.type = &type,
-                              .pace = {.least = chunk, .most = chunk, .most_count = 1},
-                              .timed = in},
-                     .handover = &handover,
-                     .route = *route,
-                     .ring = in ? pinned->theirs : link->site->buffers->shared.memory};
+    *relay =
+        (Relay){.flow = {.type = &type,
+                         .pace = {.least = chunk, .most = chunk, .most_count = 1, .budget = 2.5e-3},
+                         .timed = in},
+                .handover = &handover,
+                .route = *route,
+                .ring = in ? pinned->theirs : link->site->buffers->shared.memory};
     return link_join_flow(link, &relay->flow, route->lane);
 }
 

@@ -1,8 +1,11 @@
 /* Bandwidth between two endpoints. */
 #include "probe/probe.h"
 #include "probe/stream.h"
+#include "probe/time_slices.h"
 
 enum { BOTH_WAYS = 1, READ = 2, KERNEL = 4 };
+
+static const double many_time_slices = 25e-3;
 
 static Stream stream_from(Session *session, const Probe *probe, Link *link, size_t sender)
 {
@@ -32,8 +35,16 @@ static int measure_each_way(Session *session, const Probe *probe, Link *link, Er
 static int measure_both_ways(Session *session, const Probe *probe, Link *link, Error *error)
 {
     size_t self = session->visit->self;
+    int sliced = is_time_sliced(session, link, error);
+    if (sliced < 0)
+        return -1;
     Stream streams[2] = {stream_from(session, probe, link, 0),
                          stream_from(session, probe, link, 1)};
+    for (size_t i = 0; i < 2; i++) {
+        streams[i].uneven = session->one_card;
+        if (sliced)
+            streams[i].flow->pace.budget = many_time_slices;
+    }
     if (streams_measure(session, streams, 2, error))
         return -1;
     Reading sum = streams_sum((Stream[2]){streams[self], streams[1 - self]});

@@ -36,6 +36,24 @@ static int read_link_under_load(Session *session, const CopyFlow *copy, Error *e
     return site_drain(&session->site, copy->lane, error);
 }
 
+/* One kernel moves both payloads, so the second stream only fills and verifies its own. */
+static int measure_in_one_kernel(Session *session, CopyFlow copies[2], Stream streams[2],
+                                 Error *error)
+{
+    copies[0].carried = (Copy){copies[1].to, copies[1].from};
+    copies[1].flow.type = NULL;
+    copies[1].flow.timed = false;
+    for (size_t i = 0; i < 2; i++)
+        copies[i].flow.pace.least = copies[i].flow.pace.most;
+    if (streams_measure(session, streams, 2, error))
+        return -1;
+    if (streams[1].reading.status == CELL_OK) {
+        streams[1].reading.value = streams[0].reading.value;
+        streams[1].reading.spread = streams[0].reading.spread;
+    }
+    return 0;
+}
+
 static int measure(Session *session, const NumaArea *area, const void *context, Error *error)
 {
     const Probe *probe = context;
@@ -47,7 +65,9 @@ static int measure(Session *session, const NumaArea *area, const void *context, 
         if (probe->variant & (lane == LANE_OUT ? TO_HOST : TO_DEVICE))
             streams[count++] =
                 host_copy_stream(session, &copies[lane], area, lane, engine, probe->metric);
-    if (streams_measure(session, streams, count, error))
+    if (count == 2 && engine == ENGINE_KERNEL
+            ? measure_in_one_kernel(session, copies, streams, error)
+            : streams_measure(session, streams, count, error))
         return -1;
     Reading reading = count == 2 ? streams_sum(streams) : streams[0].reading;
     bool is_first = session->outcome->count == 0;
@@ -75,6 +95,6 @@ const Probe host_copy_probes[] = {
     {METRIC_DEVICE_TO_HOST_KERNEL, WITH_HOST, .variant = TO_HOST | KERNEL,
      .definition = "A stream to each NUMA node's pinned memory, written by a kernel"},
     {METRIC_HOST_KERNEL_BIDIRECTIONAL, WITH_HOST, .variant = TO_DEVICE | TO_HOST | KERNEL,
-     .definition = "The sum of kernel streams to and from each NUMA node at once"},
+     .definition = "The sum of streams to and from each NUMA node at once, by one kernel"},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "probe/probe.h"
 #include "probe/samples.h"
+#include "probe/time_slices.h"
 
 enum {
     /* GPU timers before Hopper step by a microsecond, so a lap must last some dozens of them. */
@@ -11,13 +12,9 @@ enum {
     LAPS = 6, /* of which the first is the warm-up */
 };
 
-/* Two processes on a card without MPS take turns of about 2 ms. No link in a node is this slow. */
-static const double time_sliced_trip = 500e-6;
-
 /* What the serving member decides after each rally. */
 typedef struct {
     bool enough;
-    bool time_sliced;
     uint64_t wrong;
     double value, spread;
     uint32_t samples;
@@ -33,30 +30,14 @@ static int share_verdict(Session *session, Verdict *verdict, Error *error)
     return 0;
 }
 
-static int play(Session *session, Link *link, unsigned laps, unsigned trips, LapTime *times,
-                Error *error)
-{
-    Rally rally = {session_seed(session), laps, trips, .serves = session->visit->self == 0};
-    return link->type->rally(link, &rally, times, error);
-}
-
-static int try_the_card(Session *session, Link *link, Verdict *verdict, Error *error)
-{
-    LapTime times[2] = {{0}};
-    if (play(session, link, 2, 1, times, error))
-        return -1;
-    verdict->enough = verdict->time_sliced =
-        fmin(times[0].seconds, times[1].seconds) > time_sliced_trip;
-    return share_verdict(session, verdict, error);
-}
-
 static int sample(Session *session, Link *link, Samples *samples, Verdict *verdict, Error *error)
 {
     const Visit *visit = session->visit;
     unsigned trips = visit->count ? visit->count : TRIPS;
     unsigned laps = visit->repeats ? (unsigned)size_min(visit->repeats, LAP_LIMIT - 1) + 1 : LAPS;
     LapTime times[LAP_LIMIT];
-    if (play(session, link, laps, trips, times, error))
+    Rally rally = {session_seed(session), laps, trips, .serves = visit->self == 0};
+    if (link->type->rally(link, &rally, times, error))
         return -1;
     for (const LapTime *lap = times + 1; visit->self == 0 && lap < times + laps; lap++) {
         Sample taken = {1e6 * lap->seconds / trips / 2, lap->seconds, lap->cycles, trips};
@@ -83,8 +64,7 @@ static int measure(Session *session, Link *link, Samples *samples, Verdict *verd
     Place inbox = {.memory = has_payload ? site->buffers->inbox : NULL};
     uint64_t seed = session_seed(session);
     *session->stage = "warm-up";
-    if (site_fill(site, outbox, RALLY_BYTES, seed + self, error) ||
-        (session->one_card && try_the_card(session, link, verdict, error)))
+    if (site_fill(site, outbox, RALLY_BYTES, seed + self, error))
         return -1;
     *session->stage = "measure";
     while (!verdict->enough)
@@ -102,11 +82,12 @@ static int run(Session *session, const Probe *probe, Error *error)
     bool through_host = probe->metric == METRIC_LATENCY_HOST_FLAG;
     Link *link =
         session_link(session, through_host ? TRANSPORT_PINNED_HOST : visit->transport, error);
-    if (!link)
+    int sliced = link ? is_time_sliced(session, link, error) : -1;
+    if (sliced < 0)
         return -1;
     Samples samples = {0};
     Verdict verdict = {.value = NAN, .spread = NAN};
-    int status = measure(session, link, &samples, &verdict, error);
+    int status = sliced ? 0 : measure(session, link, &samples, &verdict, error);
     if (!status) {
         Reading reading = reading_of(probe->metric, session_endpoint(session, visit->self),
                                      session_endpoint(session, 1 - visit->self), link->transport);
@@ -114,7 +95,7 @@ static int run(Session *session, const Probe *probe, Error *error)
         reading.value = verdict.value;
         reading.spread = verdict.spread;
         reading.samples = verdict.samples;
-        if (verdict.time_sliced) {
+        if (sliced) {
             reading.status = CELL_TIME_SLICED;
             TEXT_COPY(reading.stage, "warm-up");
             TEXT_COPY(reading.cause, "the two ranks take turns on one GPU; start MPS");

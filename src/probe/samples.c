@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "model/statistics.h"
 
-enum { FEWEST_WHEN_SLOW = 3, FEWEST = 5, MOST = 15 };
+enum { FEWEST_WHEN_SLOW = 3, FEWEST = 5, MOST = 15, MOST_WHEN_UNEVEN = 60 };
 
-static const double budget = 0.03;  /* seconds */
+static const double slow = 0.03;    /* seconds of samples; also the usual budget */
 static const double settled = 0.01; /* the median's standard error, as a fraction of it */
 static const double median_to_mean_error = 1.2533;
 
@@ -27,10 +27,14 @@ int samples_add(Samples *samples, const Visit *visit, Sample sample, Error *erro
 /* `values` has room for them all. */
 static void summarize(const Samples *samples, double *values, Reading *reading)
 {
-    for (size_t i = 0; i < samples->count; i++)
+    double moved = 0;
+    for (size_t i = 0; i < samples->count; i++) {
         values[i] = samples->items[i].value;
+        moved += values[i] * samples->items[i].seconds;
+    }
     reading->samples = (uint32_t)samples->count;
-    reading->value = statistics_median(values, samples->count);
+    reading->value =
+        samples->uneven ? moved / samples->seconds : statistics_median(values, samples->count);
     reading->spread = statistics_spread(values, samples->count, reading->value) / reading->value;
 }
 
@@ -38,10 +42,13 @@ bool samples_suffice(const Samples *samples, const Visit *visit)
 {
     if (visit->repeats)
         return samples->count >= visit->repeats;
-    if (samples->count >= MOST || (samples->count >= FEWEST_WHEN_SLOW && samples->seconds > budget))
-        return true;
-    if (samples->count < FEWEST)
+    if (samples->count < (samples->seconds > slow ? FEWEST_WHEN_SLOW : FEWEST))
         return false;
+    bool spent = samples->seconds > (samples->budget > 0 ? samples->budget : slow);
+    if (samples->uneven)
+        return spent || samples->count >= MOST_WHEN_UNEVEN;
+    if (spent || samples->count >= MOST)
+        return true;
     double values[MOST];
     Reading reading;
     summarize(samples, values, &reading);

@@ -8,6 +8,10 @@ typedef struct {
     Sample *items;
     size_t count;
     double seconds; /* of all together */
+    double budget;  /* in those seconds, or 0 for the usual */
+    /* They are rates of a stream that takes turns with another, which a median would not show. The
+     * whole budget is then spent, and the figure is the rate over all of it. */
+    bool uneven;
 } Samples;
 
 /* Ignores those beyond the visit's `repeats`. */

@@ -80,16 +80,15 @@ const char *station_stage(const Station *station)
     return station->stage;
 }
 
-/* A broken device is left to the end of the process: freeing would wait for it. */
+/* What a broken device holds is left to the end of the process: releasing would wait for it. */
 void station_close(Station *station)
 {
-    static Device *volatile left_behind;
     Device *device = station->device;
     if (device && !station->broken) {
         buffers_release(&station->buffers, device);
         device->type->close(device);
-    } else if (!left_behind) {
-        left_behind = device;
+    } else {
+        free(device);
     }
     free(station);
 }

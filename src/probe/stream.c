@@ -176,11 +176,11 @@ static int begin_meter(Run *run, Meter *meter, Error *error)
     *meter = (Meter){.stream = stream,
                      .size = stream->bytes ? (Size){stream->bytes, 0} : stream->fitted,
                      .seed = meter->seed + 1,
-                     .limit = UINT64_MAX};
+                     .limit = UINT64_MAX,
+                     .samples = {.budget = flow->pace.budget, .uneven = stream->uneven}};
     if (visit->count)
         meter->size.count = visit->count;
-    else if (stream->bytes && flow->pace.most_count > 1)
-        meter->size.count = flow->pace.most_count;
+
     flow->payload_bytes = stream->reading.bytes = meter->size.bytes;
     flow->slots = 1;
     flow->posted = flow->done = 0;

@@ -13,6 +13,7 @@ typedef struct {
     Flow *flow;      /* both sides of a paired flow are at the same position */
     size_t bytes;    /* of one transfer, or 0 to fit the link */
     Size fitted;     /* where fitting starts, or zero; afterwards, what it came to */
+    bool uneven;     /* as in probe/samples.h */
     Reading reading; /* names the cell; afterwards it is complete, on both sides of a paired flow */
 } Stream;
 

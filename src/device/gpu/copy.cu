@@ -1,12 +1,12 @@
 #include "device/gpu/kernels.h"
 
-enum { THREADS = 512, WIDE_THREADS = 256, DEPTH = 4 };
+enum { THREADS = 512, WIDE_THREADS = 256, DEPTH = 4, WARP = 32 };
 
-static __device__ inline void copy_odd_bytes(uint4 *to, const uint4 *from, size_t bytes)
+static __device__ inline void copy_odd_bytes(void *to, const void *from, size_t bytes)
 {
     if (thread_position() < bytes % sizeof(uint4)) {
         size_t at = bytes - 1 - thread_position();
-        reinterpret_cast<char *>(to)[at] = reinterpret_cast<const char *>(from)[at];
+        static_cast<char *>(to)[at] = static_cast<const char *>(from)[at];
     }
 }
 
@@ -36,9 +36,20 @@ static __global__ void wide_copy_kernel(uint4 *to, const uint4 *from, size_t byt
     copy_odd_bytes(to, from, bytes);
 }
 
+/* Two kernels would not do over PCIe: one's writes would starve the other's requests to read. */
+static __global__ void two_copies_kernel(Copy first, Copy second, size_t bytes)
+{
+    size_t warp = thread_position() / WARP, at = warp / 2 * WARP + thread_position() % WARP;
+    Copy copy = warp % 2 ? second : first;
+    if (at < bytes / sizeof(uint4))
+        static_cast<uint4 *>(copy.to)[at] = static_cast<const uint4 *>(copy.from)[at];
+    copy_odd_bytes(first.to, first.from, bytes);
+    copy_odd_bytes(second.to, second.from, bytes);
+}
+
 cudaError_t load_copy_kernels(void)
 {
-    return load_kernels(copy_kernel, wide_copy_kernel);
+    return load_kernels(copy_kernel, wide_copy_kernel, two_copies_kernel);
 }
 
 cudaError_t launch_copy(cudaStream_t stream, unsigned processors, void *to, const void *from,
@@ -53,4 +64,10 @@ cudaError_t launch_wide_copy(cudaStream_t stream, void *to, const void *from, si
     return GPU_LAUNCH(wide_copy_kernel, blocks_for(bytes / sizeof(uint4), WIDE_THREADS, INT32_MAX),
                       WIDE_THREADS, stream, static_cast<uint4 *>(to),
                       static_cast<const uint4 *>(from), bytes);
+}
+
+cudaError_t launch_two_copies(cudaStream_t stream, const Copy copies[2], size_t bytes)
+{
+    return GPU_LAUNCH(two_copies_kernel, blocks_for(bytes / sizeof(uint4), THREADS / 2, INT32_MAX),
+                      THREADS, stream, copies[0], copies[1], bytes);
 }

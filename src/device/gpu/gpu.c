@@ -65,6 +65,11 @@ static int copy(Device *device, Lane lane, Engine engine, void *to, const void *
     return GPU_CALL(error, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, stream);
 }
 
+static int copy_two(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error)
+{
+    return GPU_CALL(error, launch_two_copies, stream_of(device, lane), copies, bytes);
+}
+
 static int fill(Device *device, Lane lane, void *memory, size_t bytes, uint64_t seed, Error *error)
 {
     return GPU_CALL(error, launch_fill, stream_of(device, lane), device->processors, memory, bytes,
@@ -185,6 +190,7 @@ const DeviceType gpu_type = {.attach = attach,
                              .reached = reached,
                              .between = between,
                              .idle = idle,
+                             .copy_two = copy_two,
                              .pin = pin,
                              .unpin = unpin,
                              .share = share,
