@@ -30,3 +30,11 @@ void clock_timestamp(char text[TIMESTAMP_SIZE])
     if (!gmtime_r(&now, &utc) || !strftime(text, TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%SZ", &utc))
         text[0] = '\0';
 }
+
+double clock_parse(const char *timestamp)
+{
+    struct tm parts = {0};
+    const char *end = strptime(timestamp, "%Y-%m-%dT%H:%M:%S%z", &parts);
+    double offset = (double)parts.tm_gmtoff;
+    return end && !*end ? (double)timegm(&parts) - offset : NAN;
+}

@@ -10,3 +10,5 @@ void clock_sleep(double seconds);
 void clock_doze(double since);
 /* The present as 2026-01-31T12:00:00Z. */
 void clock_timestamp(char text[TIMESTAMP_SIZE]);
+/* The seconds since 1970 of such a text, which may have another zone; NAN for any other text. */
+double clock_parse(const char *timestamp);

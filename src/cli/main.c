@@ -24,6 +24,9 @@ static const Command commands[] = {
     {"report", command_report, "one self-contained HTML page"},
 
     /* Other tools */
+    {"tiers", command_tiers, "islands, leaves and pods, as measured"},
+    {"place", command_place, "the best K GPUs, in rank order"},
+    {"export", command_export, "a file for Slurm, Open MPI, hwloc, Scotch or monitoring"},
     {"import", command_import, "make a result from other tools' logs"},
 
     {"help", command_help, "this text"},

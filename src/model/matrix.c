@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -234,4 +235,14 @@ int matrix_find_endpoint(const Matrix *matrix, const char *node, int index)
         if (matrix->endpoints[matrix->nodes[id].endpoints[i]].index == index)
             return (int)matrix->nodes[id].endpoints[i];
     return -1;
+}
+
+double run_time(const RunInfo *run)
+{
+    return clock_parse(*run->finished ? run->finished : run->started);
+}
+
+double run_age(const RunInfo *run)
+{
+    return fdim((double)time(NULL), run_time(run));
 }

@@ -46,6 +46,12 @@ double statistics_quantile(double *values, size_t count, double fraction)
     return values[rank] + weight * (next - values[rank]);
 }
 
+double statistics_ranked(double *values, size_t count, size_t rank)
+{
+    select_rank(values, (ptrdiff_t)count, (ptrdiff_t)rank);
+    return values[rank];
+}
+
 double statistics_median(double *values, size_t count)
 {
     return statistics_quantile(values, count, 0.5);

@@ -5,6 +5,8 @@
 
 /* Interpolated; `fraction` is in [0, 1]. Linear time. */
 double statistics_quantile(double *values, size_t count, double fraction);
+/* The value that sorting would put at `rank`, which is below `count`. */
+double statistics_ranked(double *values, size_t count, size_t rank);
 double statistics_median(double *values, size_t count);
 /* The median absolute deviation from `centre`, scaled to estimate a normal distribution's standard
  * deviation. Overwrites the values. */

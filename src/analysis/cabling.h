@@ -1,0 +1,10 @@
+/* Where a site's declared network and the measured one disagree. */
+#pragma once
+
+#include "model/finding.h"
+#include "model/result.h"
+#include "model/switches.h"
+
+/* Appends to `findings`. `within`, which may be NULL, limits the nodes that are reported. */
+int cabling_check(const Result *result, const Switches *declared, const Hostlist *within,
+                  Findings *findings, Error *error);

@@ -1,0 +1,56 @@
+/* The cluster's structure as the matrix shows it: islands, nodes, leaves and what is above. */
+#pragma once
+
+#include "model/result.h"
+
+enum { TIER_LIMIT = 8 };
+
+typedef enum { SIGN_BANDWIDTH, SIGN_COMPANY, SIGN_LATENCY, SIGN_COUNT } Sign;
+typedef enum { CLARITY_CLEAR, CLARITY_WEAK, CLARITY_PARTIAL, CLARITY_COUNT } Clarity;
+
+extern const char *const sign_names[SIGN_COUNT];
+extern const char *const clarity_names[CLARITY_COUNT];
+
+/* What sets the pairs within a tier's groups apart from those between them. */
+typedef struct {
+    Sign sign;
+    Clarity clarity;    /* partial: some groups were never measured against each other */
+    double ratio;       /* how many times worse the nearest pairs outside are; NAN for company */
+    double separation;  /* the step in standard deviations of the noise; NAN for company */
+    double slow_within; /* the share of pairs, or for company of cells, on the slow side */
+    double slow_between;
+} Step;
+
+typedef struct {
+    char name[LABEL_SIZE];
+    uint32_t *group_of; /* by endpoint; groups are numbered in the order of their first node */
+    uint32_t group_count;
+    bool inferred; /* false for nodes and for the whole cluster, which have no step */
+    Step step;
+    double bandwidth; /* medians of the pairs that first meet in this tier, or NAN */
+    double latency;
+} Tier;
+
+/* Lowest first; each tier's groups lie within those of the next. The last is the whole cluster. */
+typedef struct {
+    Tier items[TIER_LIMIT];
+    size_t count;
+    size_t node_tier; /* 1 if there are islands, else 0 */
+} Tiers;
+
+int tiers_infer(const Result *result, Tiers *tiers, Error *error);
+void tiers_free(Tiers *tiers);
+
+/* The number of tiers between the nodes and the whole cluster: 0 for a flat network. */
+size_t tiers_network_count(const Tiers *tiers);
+/* The lowest tier in which two endpoints share a group. */
+size_t tiers_meeting(const Tiers *tiers, uint32_t a, uint32_t b);
+/* Sorts endpoints so that every group is together, and by node and index within that. */
+void tiers_sort(const Tiers *tiers, const Matrix *matrix, uint32_t *endpoints, size_t count);
+/* All endpoints in that order. The caller frees them. */
+uint32_t *tiers_sorted(const Tiers *tiers, const Matrix *matrix, Error *error);
+/* The length of the run that starts a sorted list and lies in one group of the tier. */
+size_t tier_run(const Tier *tier, const uint32_t *endpoints, size_t count);
+
+/* Whether two endpoints use the same rail. Where rails are unknown, equal indexes are taken to. */
+bool tiers_same_rail(const Endpoint *a, const Endpoint *b);

@@ -1,0 +1,163 @@
+/* A slow cell says that its ends are apart. A normal one says little, since it may have had the
+ * uplink to itself. So nearness can't be chained as in step.c: this seeks the likeliest grouping.
+ */
+#include "analysis/tiers/company.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+
+enum { MOST_STARTS = 32, MOST_PASSES = 12, EDGE_BUDGET = 200000 };
+/* How often a cell within a group is slow for other reasons, against one between groups. */
+static const double STRAY_SLOWNESS = 0.1;
+static const double MOST_STRAY_SLOWNESS = 0.35;
+static const double LEAST_EVIDENCE = 3;
+static const double CLEAR_EVIDENCE = 10;
+static const double INDEPENDENT_SAMPLES = 8;
+
+typedef struct {
+    const Graph *graph;
+    double slow_share;
+    Cells gains; /* both ways: the log-likelihood that an edge gains by lying within a group */
+    uint32_t *group_of;
+    uint32_t *sizes;
+    double *pulls; /* by group */
+} Search;
+
+static int weigh_edges(Search *search, Error *error)
+{
+    const Cells *edges = &search->graph->edges;
+    double share = fmin(search->slow_share, 0.9);
+    double normal = log((1 - STRAY_SLOWNESS * share) / (1 - share));
+    for (const Cell *edge = edges->items; edge < edges->items + edges->count; edge++) {
+        double gain = edge->value * log(STRAY_SLOWNESS) + (1 - edge->value) * normal;
+        if (cells_add(&search->gains, edge->from, edge->to, gain, error) < 0 ||
+            cells_add(&search->gains, edge->to, edge->from, gain, error) < 0)
+            return -1;
+    }
+    return cells_finish(&search->gains, error);
+}
+
+/* Moves the unit to the group that pulls hardest, or out on its own. Returns what that gains. */
+static double move(Search *search, uint32_t unit)
+{
+    Cells row = cells_row(&search->gains, unit);
+    uint32_t home = search->group_of[unit];
+    uint32_t best = home;
+    for (size_t i = 0; i < row.count; i++)
+        search->pulls[search->group_of[row.items[i].to]] += row.items[i].value;
+    for (size_t i = 0; i < row.count; i++)
+        if (search->pulls[search->group_of[row.items[i].to]] > search->pulls[best] + 1e-9)
+            best = search->group_of[row.items[i].to];
+    if (search->pulls[best] < 0)
+        for (best = 0; search->sizes[best] > 0;)
+            best++;
+    double gain = search->pulls[best] - search->pulls[home];
+    for (size_t i = 0; i < row.count; i++)
+        search->pulls[search->group_of[row.items[i].to]] = 0;
+    search->sizes[home]--;
+    search->sizes[search->group_of[unit] = best]++;
+    return gain;
+}
+
+static double climb(Search *search, uint64_t *random)
+{
+    uint32_t count = search->graph->unit_count;
+    groups_reset(search->group_of, count);
+    groups_measure(search->group_of, count, search->sizes);
+    double total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += move(search, (uint32_t)random_below(random, count));
+    double before = -1;
+    for (int pass = 0; pass < MOST_PASSES && total > before; pass++) {
+        before = total;
+        for (uint32_t unit = 0; unit < count; unit++)
+            total += move(search, unit);
+    }
+    return total;
+}
+
+/* Slow edges that fall into separate webs fit other groupings as well: one disturbed round does. */
+static bool slow_edges_hang_together(Search *search)
+{
+    uint32_t count = search->graph->unit_count;
+    const Cells *edges = &search->graph->edges;
+    groups_reset(search->group_of, count);
+    for (const Cell *edge = edges->items; edge < edges->items + edges->count; edge++)
+        if (edge->value > search->slow_share / 2)
+            groups_join(search->group_of, edge->from, edge->to);
+    memset(search->sizes, 0, count * sizeof *search->sizes);
+    for (uint32_t unit = 0; unit < count; unit++)
+        if (++search->sizes[groups_find(search->group_of, unit)] > 0.8 * count)
+            return true;
+    return false;
+}
+
+static bool judge(Search *search, Proposal *proposal)
+{
+    const Graph *graph = search->graph;
+    const uint32_t *group_of = proposal->group_of;
+    uint32_t several = groups_measure(group_of, graph->unit_count, search->sizes);
+    double weight = fmin(graph->depth, INDEPENDENT_SAMPLES);
+    Tally tally = {0};
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        const Cell *edge = &graph->edges.items[i];
+        uint32_t a = group_of[edge->from];
+        uint32_t b = group_of[edge->to];
+        if (search->sizes[a] == 1 || search->sizes[b] == 1)
+            continue;
+        tally.total[a != b] += weight;
+        tally.slow[a != b] += weight * edge->value;
+    }
+    if (tally.total[0] == 0 || tally.total[1] == 0)
+        return false;
+    double evidence = tally_evidence(&tally, graph->unit_count, several);
+    Step *step = &proposal->step;
+    *step = (Step){.clarity = evidence >= CLEAR_EVIDENCE ? CLARITY_CLEAR : CLARITY_WEAK,
+                   .ratio = NAN,
+                   .separation = NAN,
+                   .slow_within = tally.slow[0] / tally.total[0],
+                   .slow_between = tally.slow[1] / tally.total[1]};
+    return evidence >= LEAST_EVIDENCE &&
+           step->slow_within <= MOST_STRAY_SLOWNESS * step->slow_between &&
+           slow_edges_hang_together(search);
+}
+
+static void keep_best_climb(Search *search, Proposal *proposal)
+{
+    size_t starts = 1 + EDGE_BUDGET / search->graph->edges.count;
+    uint64_t random = 0;
+    double best = -1;
+    for (size_t start = 0; start < starts && start < MOST_STARTS; start++) {
+        double total = climb(search, &random);
+        if (total <= best)
+            continue;
+        best = total;
+        memcpy(proposal->group_of, search->group_of, search->graph->unit_count * sizeof(uint32_t));
+    }
+}
+
+int company_find(const Graph *graph, Proposal *proposal, Error *error)
+{
+    Search search = {.graph = graph};
+    for (size_t i = 0; i < graph->edges.count; i++)
+        search.slow_share += graph->edges.items[i].value / (double)graph->edges.count;
+    if (search.slow_share == 0)
+        return 0;
+    search.group_of = memory_array(graph->unit_count, sizeof(uint32_t), error);
+    search.sizes = memory_array(graph->unit_count, sizeof(uint32_t), error);
+    search.pulls = memory_array(graph->unit_count, sizeof(double), error);
+    int found = -1;
+    if (search.group_of && search.sizes && search.pulls && weigh_edges(&search, error) == 0) {
+        keep_best_climb(&search, proposal);
+        found = judge(&search, proposal);
+    }
+    cells_free(&search.gains);
+    free(search.group_of);
+    free(search.sizes);
+    free(search.pulls);
+    return found;
+}

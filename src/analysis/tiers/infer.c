@@ -1,0 +1,308 @@
+#include "analysis/tiers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/tiers/company.h"
+#include "analysis/tiers/samples.h"
+#include "analysis/tiers/step.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/statistics.h"
+
+/* NVLink is at least twice as fast as PCIe; PCIe's own steps are mostly smaller. */
+static const double ISLAND_RATIO = 1.8;
+static const double NETWORK_RATIO = 1.03;
+
+/* The arrays have room for one item an endpoint. Units are the groups of the highest tier so far.
+ */
+typedef struct {
+    const Matrix *matrix;
+    Tiers *tiers;
+    Cells samples[SIGN_COUNT];
+    Graph nodes[SIGN_COUNT];
+    uint32_t *unit_of;
+    uint32_t *node_counts; /* by unit */
+    uint32_t *scratch;
+    Proposal proposal;
+    Proposal best;
+    bool latency_shows_tiers;
+} Inference;
+
+/* Adds a tier in which endpoints with equal `keys` share a group. Keys are below their count. */
+static Tier *add_tier(Inference *inference, const char *name, const uint32_t *keys, Error *error)
+{
+    const Matrix *matrix = inference->matrix;
+    uint32_t *numbers = memory_array(matrix->endpoint_count, sizeof *numbers, error);
+    Tier *tier = &inference->tiers->items[inference->tiers->count++];
+    tier->group_of = memory_array(matrix->endpoint_count, sizeof *tier->group_of, error);
+    TEXT_COPY(tier->name, name);
+    bool made = numbers && tier->group_of;
+    for (size_t i = 0; made && i < matrix->endpoint_count; i++) {
+        uint32_t endpoint = matrix->endpoints_by_node[i];
+        uint32_t *number = &numbers[keys[endpoint]];
+        if (*number == 0)
+            *number = ++tier->group_count;
+        tier->group_of[endpoint] = *number - 1;
+    }
+    free(numbers);
+    return made ? tier : NULL;
+}
+
+static int find_islands_of(Inference *inference, const Node *node, Error *error)
+{
+    Cells samples = {0};
+    Graph graph = {0};
+    int found = 0;
+    for (uint32_t i = 0; i < node->endpoint_count && found == 0; i++) {
+        inference->unit_of[node->endpoints[i]] = i;
+        found = samples_within_node(inference->matrix, SIGN_BANDWIDTH, node->endpoints[i], &samples,
+                                    error);
+    }
+    if (found == 0)
+        found = graph_contract(&samples, inference->unit_of, (uint32_t)node->endpoint_count,
+                               BY_MEDIAN, &graph, error);
+    if (found == 0)
+        found = step_find(&graph, NULL, ISLAND_RATIO, &inference->proposal, error);
+    cells_free(&samples);
+    cells_free(&graph.edges);
+    return found;
+}
+
+/* A node without a step is one island. The tier reports the least clear of the nodes' steps. */
+static int add_islands(Inference *inference, Error *error)
+{
+    const Matrix *matrix = inference->matrix;
+    Step step = {.separation = INFINITY};
+    for (const Node *node = matrix->nodes; node < matrix->nodes + matrix->node_count; node++) {
+        int found = matrix->endpoints[node->endpoints[0]].kind == ENDPOINT_GPU
+                        ? find_islands_of(inference, node, error)
+                        : 0;
+        if (found < 0)
+            return -1;
+        for (size_t i = 0; i < node->endpoint_count; i++)
+            inference->scratch[node->endpoints[i]] =
+                node->endpoints[found ? inference->proposal.group_of[i] : 0];
+        if (found && inference->proposal.step.separation < step.separation)
+            step = inference->proposal.step;
+    }
+    if (isinf(step.separation))
+        return 0;
+    Tier *tier = add_tier(inference, "island", inference->scratch, error);
+    if (!tier)
+        return -1;
+    tier->inferred = true;
+    tier->step = step;
+    inference->tiers->node_tier = 1;
+    return 0;
+}
+
+static Summary summary_of(Sign sign)
+{
+    return sign == SIGN_COMPANY ? BY_MEAN : BY_MEDIAN;
+}
+
+static int add_nodes(Inference *inference, Error *error)
+{
+    const Matrix *matrix = inference->matrix;
+    for (size_t i = 0; i < matrix->endpoint_count; i++)
+        inference->scratch[i] = matrix->endpoints[i].node_id;
+    for (Sign sign = 0; sign < SIGN_COUNT; sign++)
+        if (samples_between_nodes(matrix, sign, &inference->samples[sign], error) < 0 ||
+            graph_contract(&inference->samples[sign], inference->scratch,
+                           (uint32_t)matrix->node_count, summary_of(sign), &inference->nodes[sign],
+                           error) < 0)
+            return -1;
+    return add_tier(inference, "node", inference->scratch, error) ? 0 : -1;
+}
+
+/* Groups that no cell joins may be parts of one. Lone units with no cell at all don't count. */
+static int mark_if_partial(Inference *inference, const Graph *graph, Error *error)
+{
+    Graph groups;
+    int status = graph_contract(&graph->edges, inference->proposal.group_of, graph->unit_count,
+                                BY_MEAN, &groups, error);
+    size_t count = 0;
+    memset(inference->scratch, 0, graph->unit_count * sizeof *inference->scratch);
+    for (size_t i = 0; i < groups.edges.count; i++) {
+        count += inference->scratch[groups.edges.items[i].from]++ == 0;
+        count += inference->scratch[groups.edges.items[i].to]++ == 0;
+    }
+    if (2 * groups.edges.count + count < count * count)
+        inference->proposal.step.clarity = CLARITY_PARTIAL;
+    cells_free(&groups.edges);
+    return status;
+}
+
+static int propose(Inference *inference, Sign sign, uint32_t unit_count, Error *error)
+{
+    const Graph *graph = &inference->nodes[sign];
+    Graph units = {0};
+    int found = 0;
+    if (unit_count < graph->unit_count) {
+        found = graph_contract(&graph->edges, inference->unit_of, unit_count, summary_of(sign),
+                               &units, error);
+        graph = &units;
+    }
+    if (found == 0 && sign == SIGN_COMPANY)
+        found = company_find(graph, &inference->proposal, error);
+    else if (found == 0)
+        found =
+            step_find(graph, inference->node_counts, NETWORK_RATIO, &inference->proposal, error);
+    if (found > 0 && mark_if_partial(inference, graph, error) < 0)
+        found = -1;
+    inference->proposal.step.sign = sign;
+    cells_free(&units.edges);
+    return found;
+}
+
+/* The finest grouping comes first, and the coarser ones have their turn in the tiers above. Of two
+ * that are as fine, the one that leaves fewer units alone. 0 rejects the proposal. */
+static double merit_of_proposal(Inference *inference, uint32_t unit_count)
+{
+    const Proposal *proposal = &inference->proposal;
+    uint32_t several = groups_measure(proposal->group_of, unit_count, inference->scratch);
+    uint32_t lone = 0;
+    for (uint32_t group = 0; group < unit_count; group++)
+        lone += inference->scratch[group] == 1;
+    /* Leaves that stand apart from all others in bandwidth alone have slow uplinks. */
+    if (several == 1 && proposal->step.sign != SIGN_LATENCY && inference->latency_shows_tiers)
+        return 0;
+    return several - (double)lone / unit_count;
+}
+
+/* Whether the proposal, which has as many groups as the best, shows the same ones more clearly. */
+static bool confirms(Inference *inference, uint32_t unit_count)
+{
+    const uint32_t *proposed = inference->proposal.group_of;
+    for (uint32_t unit = 0; unit < unit_count; unit++)
+        inference->scratch[proposed[unit]] = inference->best.group_of[unit];
+    for (uint32_t unit = 0; unit < unit_count; unit++)
+        if (inference->scratch[proposed[unit]] != inference->best.group_of[unit])
+            return false;
+    return inference->proposal.step.clarity < inference->best.step.clarity;
+}
+
+/* Leaves the tier above `below` in inference->best. Returns 1, 0 if there is none, or -1. */
+static int choose_grouping(Inference *inference, const Tier *below, Error *error)
+{
+    const Matrix *matrix = inference->matrix;
+    memset(inference->node_counts, 0, below->group_count * sizeof *inference->node_counts);
+    for (size_t node = 0; node < matrix->node_count; node++) {
+        inference->unit_of[node] = below->group_of[matrix->nodes[node].endpoints[0]];
+        inference->node_counts[inference->unit_of[node]]++;
+    }
+    double best = 0;
+    for (Sign sign = 0; sign < SIGN_COUNT; sign++) {
+        int found = propose(inference, sign, below->group_count, error);
+        if (found < 0)
+            return -1;
+        double merit = found ? merit_of_proposal(inference, below->group_count) : 0;
+        inference->latency_shows_tiers |= found && sign == SIGN_LATENCY;
+        if (merit > best ||
+            (merit == best && merit > 0 && confirms(inference, below->group_count))) {
+            Proposal beaten = inference->best;
+            inference->best = inference->proposal;
+            inference->proposal = beaten;
+            best = merit;
+        }
+    }
+    return best > 0;
+}
+
+/* True where the recorded path within a group is NVLink that spans nodes. */
+static bool spans_nvlink(const Result *result, const Cells *samples, const uint32_t *group_of)
+{
+    for (size_t i = 0; i < samples->count; i++) {
+        const Cell *cell = &samples->items[i];
+        if (group_of[cell->from] == group_of[cell->to])
+            return result_class(result, cell->from, cell->to).path == PATH_NVLINK_CLIQUE;
+    }
+    return false;
+}
+
+static int add_network(Inference *inference, const Result *result, Error *error)
+{
+    static const char *const names[TIER_LIMIT] = {"leaf",  "pod",   "hall",  "tier4",
+                                                  "tier5", "tier6", "tier7", "tier8"};
+    Tiers *tiers = inference->tiers;
+    for (size_t level = 0; tiers->count < TIER_LIMIT - 1;) {
+        const Tier *below = &tiers->items[tiers->count - 1];
+        int found = choose_grouping(inference, below, error);
+        if (found <= 0)
+            return found;
+        for (size_t i = 0; i < inference->matrix->endpoint_count; i++)
+            inference->scratch[i] = inference->best.group_of[below->group_of[i]];
+        const Step *step = &inference->best.step;
+        bool nvlink = tiers->count == tiers->node_tier + 1 &&
+                      spans_nvlink(result, &inference->samples[step->sign], inference->scratch);
+        Tier *tier =
+            add_tier(inference, nvlink ? "domain" : names[level++], inference->scratch, error);
+        if (!tier)
+            return -1;
+        tier->inferred = true;
+        tier->step = *step;
+    }
+    return 0;
+}
+
+static int add_figures(Inference *inference, Sign sign, Error *error)
+{
+    Cells *samples = &inference->samples[sign];
+    for (uint32_t from = 0; from < inference->matrix->endpoint_count; from++)
+        if (samples_within_node(inference->matrix, sign, from, samples, error) < 0)
+            return -1;
+    double *values = memory_array(samples->count, sizeof *values, error);
+    if (!values)
+        return -1;
+    for (size_t level = 0; level < inference->tiers->count; level++) {
+        size_t count = 0;
+        for (size_t i = 0; i < samples->count; i++)
+            if (tiers_meeting(inference->tiers, samples->items[i].from, samples->items[i].to) ==
+                level)
+                values[count++] = samples->items[i].value;
+        Tier *tier = &inference->tiers->items[level];
+        *(sign == SIGN_LATENCY ? &tier->latency : &tier->bandwidth) =
+            samples_figure(sign, statistics_median(values, count));
+    }
+    free(values);
+    return 0;
+}
+
+static int infer(Inference *inference, const Result *result, Error *error)
+{
+    if (add_islands(inference, error) < 0 || add_nodes(inference, error) < 0 ||
+        add_network(inference, result, error) < 0)
+        return -1;
+    memset(inference->scratch, 0, inference->matrix->endpoint_count * sizeof *inference->scratch);
+    if (!add_tier(inference, "cluster", inference->scratch, error) ||
+        add_figures(inference, SIGN_BANDWIDTH, error) < 0)
+        return -1;
+    return add_figures(inference, SIGN_LATENCY, error);
+}
+
+int tiers_infer(const Result *result, Tiers *tiers, Error *error)
+{
+    *tiers = (Tiers){0};
+    size_t count = result->matrix.endpoint_count;
+    uint32_t *room = memory_array(5 * count, sizeof *room, error);
+    if (!room)
+        return -1;
+    Inference inference = {.matrix = &result->matrix,
+                           .tiers = tiers,
+                           .unit_of = room,
+                           .node_counts = room + count,
+                           .scratch = room + 2 * count,
+                           .proposal.group_of = room + 3 * count,
+                           .best.group_of = room + 4 * count};
+    int status = infer(&inference, result, error);
+    for (Sign sign = 0; sign < SIGN_COUNT; sign++) {
+        cells_free(&inference.samples[sign]);
+        cells_free(&inference.nodes[sign].edges);
+    }
+    free(room);
+    if (status < 0)
+        tiers_free(tiers);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* The cells that tell how far apart endpoints are. Samples are between endpoints, in no order. */
+#pragma once
+
+#include "analysis/tiers/graph.h"
+
+/* The metric behind a sign, or NULL. */
+const Metric *samples_metric(const Matrix *matrix, Sign sign);
+/* Appends a sign's samples between nodes: distances, or for company 1 for a slow cell and else 0.
+ */
+int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error *error);
+/* Appends the distances from one endpoint to the others of its node. */
+int samples_within_node(const Matrix *matrix, Sign sign, uint32_t from, Cells *samples,
+                        Error *error);
+/* The figure that a distance stands for. */
+double samples_figure(Sign sign, double distance);

@@ -1,0 +1,72 @@
+#include "analysis/tiers.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+const char *const sign_names[SIGN_COUNT] = {"bandwidth", "company", "latency"};
+const char *const clarity_names[CLARITY_COUNT] = {"clear", "weak", "partial"};
+
+typedef struct {
+    const Tiers *tiers;
+    const Endpoint *endpoints;
+} Sorting;
+
+void tiers_free(Tiers *tiers)
+{
+    for (size_t i = 0; i < tiers->count; i++)
+        free(tiers->items[i].group_of);
+    *tiers = (Tiers){0};
+}
+
+size_t tiers_network_count(const Tiers *tiers)
+{
+    return tiers->count - tiers->node_tier - 2;
+}
+
+size_t tiers_meeting(const Tiers *tiers, uint32_t a, uint32_t b)
+{
+    size_t level = 0;
+    while (tiers->items[level].group_of[a] != tiers->items[level].group_of[b])
+        level++;
+    return level;
+}
+
+static int by_groups(const void *first, const void *second, void *context)
+{
+    const Sorting *sorting = context;
+    uint32_t a = *(const uint32_t *)first;
+    uint32_t b = *(const uint32_t *)second;
+    size_t level = tiers_meeting(sorting->tiers, a, b);
+    if (level == 0)
+        return endpoint_compare(&sorting->endpoints[a], &sorting->endpoints[b]);
+    const uint32_t *group_of = sorting->tiers->items[level - 1].group_of;
+    return group_of[a] < group_of[b] ? -1 : 1;
+}
+
+void tiers_sort(const Tiers *tiers, const Matrix *matrix, uint32_t *endpoints, size_t count)
+{
+    qsort_r(endpoints, count, sizeof *endpoints, by_groups, &(Sorting){tiers, matrix->endpoints});
+}
+
+uint32_t *tiers_sorted(const Tiers *tiers, const Matrix *matrix, Error *error)
+{
+    uint32_t *sorted =
+        memory_copy(matrix->endpoints_by_node, matrix->endpoint_count, sizeof *sorted, error);
+    if (sorted)
+        tiers_sort(tiers, matrix, sorted, matrix->endpoint_count);
+    return sorted;
+}
+
+size_t tier_run(const Tier *tier, const uint32_t *endpoints, size_t count)
+{
+    size_t length = 1;
+    while (length < count && tier->group_of[endpoints[length]] == tier->group_of[endpoints[0]])
+        length++;
+    return length;
+}
+
+bool tiers_same_rail(const Endpoint *a, const Endpoint *b)
+{
+    return a->rail != UNKNOWN && b->rail != UNKNOWN ? a->rail == b->rail : a->index == b->index;
+}

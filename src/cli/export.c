@@ -1,0 +1,98 @@
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/placing.h"
+
+static int check_options(const ExportFormat *format, const PlacingOptions *asked, bool blocks,
+                         Error *error)
+{
+    if (!(format->needs & NEEDS_PLACEMENT) &&
+        (asked->gpus || asked->nodes || asked->pattern || asked->metric || asked->ignore_faults))
+        return error_set(error,
+                         "--gpus, --nodes, --pattern, --metric and --ignore-faults are for "
+                         "hostfile, rankfile and scotch, not %s",
+                         format->name);
+    if (blocks && strcmp(format->name, "slurm-topology") != 0)
+        return error_set(error, "--block is for slurm-topology, not %s", format->name);
+    return 0;
+}
+
+/* What the file itself has no place to say. */
+static void warn(const Placing *placing, const ExportFormat *format)
+{
+    const Placement *placement = &placing->placement;
+    if (placing->result.matrix.incomplete)
+        fputs("toposweep: the result is incomplete\n", stderr);
+    if (placement->left_out)
+        fprintf(stderr, "toposweep: left out as faulty or unmeasured: %zu\n", placement->left_out);
+    if (placement->placed.unmeasured)
+        fprintf(stderr, "toposweep: %zu of the pattern's %zu links were not measured\n",
+                placement->placed.unmeasured, placement->placed.links);
+    for (size_t i = 0; format->needs == NEEDS_TIERS && i < placing->tiers.count; i++) {
+        const Tier *tier = &placing->tiers.items[i];
+        if (i > placing->tiers.node_tier && tier->inferred && tier->step.clarity != CLARITY_CLEAR)
+            fprintf(stderr, "toposweep: the %s step is %s; see 'toposweep tiers'\n", tier->name,
+                    clarity_names[tier->step.clarity]);
+    }
+}
+
+int command_export(int argc, char **argv)
+{
+    PlacingOptions asked = {0};
+    const char *name = NULL;
+    bool blocks = false;
+    bool json = false;
+    const Option options[] = {
+        {"format", 'f', OPTION_TEXT, (void *)&name, "F", "one of the above"},
+        {"block", 0, OPTION_FLAG, &blocks, NULL,
+         "slurm-topology for topology/block, not topology/tree"},
+        PLACING_OPTIONS(asked),
+        {"json", 0, OPTION_FLAG, &json, NULL, "print the file as a string in a JSON document"},
+    };
+    const Usage usage = {
+        "export RESULT --format F [OPTION...]",
+        "Prints a file for another tool, whole or not at all.\n\n"
+        "  slurm-topology  topology.conf\n"
+        "  exclude         the faulty nodes, for sbatch --exclude or scontrol\n"
+        "  hostfile        SLURM_HOSTFILE, in placed order\n"
+        "  rankfile        Open MPI's, in placed order\n"
+        "  hwloc           one node's XML with the measured distances\n"
+        "  scotch          a target architecture for gmap\n"
+        "  csv             one row for each cell\n"
+        "  prometheus      summaries by GPU, for the textfile collector\n\n"
+        "hostfile, rankfile and scotch hold every healthy GPU, or those that 'place' picks.",
+        options,
+        COUNT_OF(options),
+        1,
+        1};
+    Error error;
+    Operands operands;
+    ParseOutcome outcome = options_parse(&usage, argc, argv, &operands, &error);
+    if (outcome != PARSE_OK)
+        return options_explain(&usage, outcome, &error);
+    const ExportFormat *format = export_format(name, &error);
+    if (!format || check_options(format, &asked, blocks, &error) < 0)
+        return command_fail(EXIT_USAGE, &error);
+
+    char path[PATH_MAX];
+    TEXT_COPY(path, operands.items[0]);
+    Placing placing;
+    int status = placing_open(&placing, path, &asked, format->needs, &error);
+    placing.source.blocks = blocks;
+    placing.source.folder = file_is_folder(path) ? path : dirname(path);
+    char *text = status == 0 ? export_text(format, &placing.source, &error) : NULL;
+    if (text)
+        warn(&placing, format);
+    placing_close(&placing);
+    if (!text || (json && export_write_json(stdout, format, text, &error) < 0))
+        status = -1;
+    else if (!json)
+        fputs(text, stdout);
+    free(text);
+    return status < 0 ? command_fail(EXIT_USAGE, &error) : EXIT_FINE;
+}

@@ -1,0 +1,37 @@
+/* Files for other tools. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/place.h"
+
+/* Beyond the first two fields, a format may use only what its `needs` ask for. */
+typedef struct {
+    const Result *result;
+    const Hostlist *within; /* or NULL */
+    const Tiers *tiers;
+    const Findings *findings;
+    const Placement *placement;
+    bool blocks;        /* topology/block in place of topology/tree */
+    const char *folder; /* the result's, for the nodes' XML */
+} ExportSource;
+
+enum { NEEDS_TIERS = 1, NEEDS_FINDINGS = 2, NEEDS_PLACEMENT = 4 };
+
+typedef struct {
+    const char *name;
+    int needs;
+    /* May fail after writing a part. Errors of the stream are left to its owner. */
+    int (*write)(FILE *stream, const ExportSource *source, Error *error);
+} ExportFormat;
+
+/* NULL, with an error that lists the formats, for an unknown name. */
+const ExportFormat *export_format(const char *name, Error *error);
+/* The whole file, or NULL. The caller frees it. */
+char *export_text(const ExportFormat *format, const ExportSource *source, Error *error);
+int export_write_json(FILE *stream, const ExportFormat *format, const char *text, Error *error);
+
+/* An srun command that starts PROGRAM as placed. The caller frees it. */
+char *export_launch_line(const Result *result, const Placement *placement, Error *error);
+/* The CPUs near an endpoint, as "0-15,32-47"; empty if they are unknown. */
+const char *export_cpus(const Result *result, uint32_t endpoint);

@@ -1,0 +1,77 @@
+/* RFC 4180, with one row for each cell that was measured or tried. */
+#include <math.h>
+#include <string.h>
+
+#include "format/export/writers.h"
+
+/* A spreadsheet runs a field that starts like a formula, quoted or not; an apostrophe stops it. */
+static void write_text(FILE *stream, const char *text)
+{
+    const char *start = text + strspn(text, " ");
+    bool formula = *start && strchr("=+-@\t\r\n", *start);
+    bool quoted = text[strcspn(text, ",;\"\t\r\n")];
+    fprintf(stream, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', stream);
+        fputc(*text, stream);
+    }
+    fputs(quoted ? "\"," : ",", stream);
+}
+
+static void write_number(FILE *stream, double value)
+{
+    if (!isnan(value))
+        fprintf(stream, "%.10g", value);
+    fputc(',', stream);
+}
+
+static void write_endpoint(FILE *stream, const Endpoint *endpoint)
+{
+    write_text(stream, endpoint->node);
+    fprintf(stream, "%d,", endpoint->index);
+}
+
+static void write_row(FILE *stream, const ExportSource *source, const Metric *metric, Cell cell,
+                      CellStatus status)
+{
+    const Endpoint *endpoints = source->result->matrix.endpoints;
+    bool pair = metric->shape == SHAPE_PAIR;
+    if (!export_wants(source, endpoints[cell.from].node) ||
+        (pair && !export_wants(source, endpoints[cell.to].node)))
+        return;
+    write_text(stream, metric->name);
+    write_endpoint(stream, &endpoints[cell.from]);
+    if (pair)
+        write_endpoint(stream, &endpoints[cell.to]);
+    else
+        fputs(",,", stream);
+    write_number(stream, metric->shape == SHAPE_NUMA ? (double)cell.to : NAN);
+    write_number(stream, cell.value);
+    write_text(stream, metric->unit);
+    write_number(stream, cells_get(&metric->alone, cell.from, cell.to));
+    PairClass class = pair ? result_class(source->result, cell.from, cell.to) : (PairClass){0};
+    fprintf(stream, "%s,%s,%s\n", cell_status_names[status],
+            class.path ? path_names[class.path] : "",
+            class.transport ? transport_names[class.transport] : "");
+}
+
+int export_csv(FILE *stream, const ExportSource *source, Error *error)
+{
+    (void)error;
+    const Matrix *matrix = &source->result->matrix;
+    fputs("metric,from_node,from_index,to_node,to_index,numa,value,unit,alone,status,path,"
+          "transport\n",
+          stream);
+    for (size_t m = 0; m < matrix->metric_count; m++) {
+        const Metric *metric = matrix->metrics[m];
+        for (size_t i = 0; i < metric->values.count; i++)
+            write_row(stream, source, metric, metric->values.items[i], CELL_OK);
+        for (size_t i = 0; i < metric->failures.count; i++) {
+            Cell cell = metric->failures.items[i];
+            write_row(stream, source, metric, (Cell){cell.from, cell.to, NAN},
+                      (CellStatus)cell.value);
+        }
+    }
+    return 0;
+}

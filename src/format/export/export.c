@@ -1,0 +1,80 @@
+#include "format/export.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/export/writers.h"
+#include "format/json.h"
+
+enum { PLACED = NEEDS_TIERS | NEEDS_FINDINGS | NEEDS_PLACEMENT };
+
+static const ExportFormat formats[] = {
+    {"slurm-topology", NEEDS_TIERS, export_slurm_topology},
+    {"exclude", NEEDS_FINDINGS, export_exclude},
+    {"hostfile", PLACED, export_hostfile},
+    {"rankfile", PLACED, export_rankfile},
+    {"hwloc", 0, export_hwloc},
+    {"scotch", PLACED, export_scotch},
+    {"csv", 0, export_csv},
+    {"prometheus", NEEDS_FINDINGS, export_prometheus},
+};
+
+const ExportFormat *export_format(const char *name, Error *error)
+{
+    char names[SENTENCE_SIZE] = "";
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (name && strcasecmp(name, formats[i].name) == 0)
+            return &formats[i];
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    error_write(error, "--format must be one of %s", names);
+    if (name)
+        error_write_prefix(error, "unknown format '%s'", name);
+    return NULL;
+}
+
+char *export_text(const ExportFormat *format, const ExportSource *source, Error *error)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream) {
+        error_write_errno(error, "can't compose the %s", format->name);
+        return NULL;
+    }
+    int status = format->write(stream, source, error);
+    bool failed = ferror(stream);
+    if ((fclose(stream) != 0 || failed) && status == 0)
+        status = error_errno(error, "can't compose the %s", format->name);
+    if (status == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+int export_write_json(FILE *stream, const ExportFormat *format, const char *text, Error *error)
+{
+    return json_write_document(stream, "toposweep-export", 1,
+                               json_pack("{s:s, s:s}", "export", format->name, "text", text),
+                               error);
+}
+
+bool export_wants(const ExportSource *source, const char *node)
+{
+    return !source->within || hostlist_contains(source->within, node);
+}
+
+int export_check_host(const char *node, Error *error)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    if (*node && *node != '-' && !node[strspn(node, allowed)])
+        return 0;
+    return error_set(error,
+                     "a host list can't hold the node name '%s': only letters, digits, '.', "
+                     "'_' and an inner '-' are safe",
+                     node);
+}

@@ -1,0 +1,144 @@
+/* The text format, for node_exporter's textfile collector. It grows with the GPUs, not the pairs.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/export/writers.h"
+#include "format/units.h"
+#include "model/statistics.h"
+
+typedef struct {
+    MetricId metric;
+    const char *help;
+} Family;
+
+static const Family families[] = {
+    {METRIC_BANDWIDTH, "What a GPU sends to one peer."},
+    {METRIC_BANDWIDTH_BIDIRECTIONAL, "What a GPU and one peer exchange, both directions added."},
+    {METRIC_LATENCY, "Half a round trip between a GPU and one peer."},
+    {METRIC_HOST_TO_DEVICE, "What a GPU receives from one NUMA node."},
+    {METRIC_DEVICE_TO_HOST, "What a GPU sends to one NUMA node."},
+};
+
+static void write_heading(FILE *stream, const char *name, const char *help)
+{
+    fprintf(stream, "# HELP toposweep_%s %s\n# TYPE toposweep_%s gauge\n", name, help, name);
+}
+
+/* Leaves the labels open. */
+static void begin_sample(FILE *stream, const char *name, const Endpoint *endpoint)
+{
+    fprintf(stream, "toposweep_%s{node=\"", name);
+    for (const char *at = endpoint->node; *at; at++) {
+        if (*at == '\n' || *at == '"' || *at == '\\')
+            fputc('\\', stream);
+        fputc(*at == '\n' ? 'n' : *at, stream);
+    }
+    fprintf(stream, "\",gpu=\"%d\"", endpoint->index);
+}
+
+static const char *peers_of(const Matrix *matrix, const Metric *metric, const Cell *cell)
+{
+    if (metric->shape != SHAPE_PAIR)
+        return "host";
+    bool local = matrix->endpoints[cell->from].node_id == matrix->endpoints[cell->to].node_id;
+    return local ? "node" : "network";
+}
+
+static void write_summary(FILE *stream, const char *name, const Endpoint *endpoint,
+                          const char *peers, double *values, size_t count)
+{
+    static const char *const statistics[] = {"min", "median", "max"};
+    for (size_t i = 0; count && i < COUNT_OF(statistics); i++) {
+        begin_sample(stream, name, endpoint);
+        fprintf(stream, ",peers=\"%s\",stat=\"%s\"} %.7g\n", peers, statistics[i],
+                statistics_quantile(values, count, 0.5 * (double)i));
+    }
+}
+
+static int write_family(FILE *stream, const ExportSource *source, const Family *family,
+                        Error *error)
+{
+    static const char *const kinds[] = {"node", "network", "host"};
+    const Matrix *matrix = &source->result->matrix;
+    const Metric *metric = matrix_metric(matrix, metric_catalogue[family->metric].name);
+    if (!metric)
+        return 0;
+    bool time = metric_lower_is_better(metric);
+    double scale =
+        time ? unit_factor(metric->unit, "us") * 1e-6 : unit_factor(metric->unit, "GB/s") * 1e9;
+    if (isnan(scale))
+        return error_set(error, "can't convert %s from '%s' to base units", metric->name,
+                         metric->unit);
+    double *values = memory_array(metric->values.count, sizeof *values, error);
+    if (!values)
+        return -1;
+    char name[NAME_SIZE];
+    text_format(name, sizeof name, "%s_%s", metric->name, time ? "seconds" : "bytes_per_second");
+    write_heading(stream, name, family->help);
+    for (uint32_t from = 0; from < matrix->endpoint_count; from++) {
+        Cells row = cells_row(&metric->values, from);
+        for (size_t k = 0;
+             k < COUNT_OF(kinds) && export_wants(source, matrix->endpoints[from].node); k++) {
+            size_t count = 0;
+            for (size_t i = 0; i < row.count; i++)
+                if (strcmp(peers_of(matrix, metric, &row.items[i]), kinds[k]) == 0)
+                    values[count++] = row.items[i].value * scale;
+            write_summary(stream, name, &matrix->endpoints[from], kinds[k], values, count);
+        }
+    }
+    free(values);
+    return 0;
+}
+
+static size_t failures_from(const Matrix *matrix, uint32_t from)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < matrix->metric_count; i++)
+        count += cells_row(&matrix->metrics[i]->failures, from).count;
+    return count;
+}
+
+static int write_health(FILE *stream, const ExportSource *source, Error *error)
+{
+    const Matrix *matrix = &source->result->matrix;
+    bool *faulty = place_faulty_endpoints(matrix, source->findings, error);
+    if (!faulty)
+        return -1;
+    static const char *const names[] = {"gpu_faulty", "gpu_failed_cells"};
+    static const char *const helps[] = {
+        "1 if check faults the GPU, its NIC, its node or its group.",
+        "Measurements from the GPU that were tried and gave no value."};
+    for (size_t k = 0; k < COUNT_OF(names); k++) {
+        write_heading(stream, names[k], helps[k]);
+        for (uint32_t i = 0; i < matrix->endpoint_count; i++) {
+            if (!export_wants(source, matrix->endpoints[i].node))
+                continue;
+            begin_sample(stream, names[k], &matrix->endpoints[i]);
+            fprintf(stream, "} %zu\n", k ? failures_from(matrix, i) : faulty[i]);
+        }
+    }
+    free(faulty);
+    return 0;
+}
+
+int export_prometheus(FILE *stream, const ExportSource *source, Error *error)
+{
+    const Matrix *matrix = &source->result->matrix;
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (write_family(stream, source, &families[i], error) < 0)
+            return -1;
+    write_heading(stream, "faults", "Faults that check finds in the whole result.");
+    fprintf(stream, "toposweep_faults %zu\n", findings_fault_count(source->findings));
+    write_heading(stream, "complete", "1 if every planned cell was tried.");
+    fprintf(stream, "toposweep_complete %d\n", !matrix->incomplete);
+    double measured = run_time(&matrix->run);
+    if (!isnan(measured)) {
+        write_heading(stream, "last_run_timestamp_seconds", "When the result was measured.");
+        fprintf(stream, "toposweep_last_run_timestamp_seconds %.0f\n", measured);
+    }
+    return write_health(stream, source, error);
+}

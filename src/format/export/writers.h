@@ -1,0 +1,17 @@
+/* One function for each ExportFormat, and what they share. */
+#pragma once
+
+#include "format/export.h"
+
+int export_slurm_topology(FILE *stream, const ExportSource *source, Error *error);
+int export_exclude(FILE *stream, const ExportSource *source, Error *error);
+int export_hostfile(FILE *stream, const ExportSource *source, Error *error);
+int export_rankfile(FILE *stream, const ExportSource *source, Error *error);
+int export_hwloc(FILE *stream, const ExportSource *source, Error *error);
+int export_scotch(FILE *stream, const ExportSource *source, Error *error);
+int export_csv(FILE *stream, const ExportSource *source, Error *error);
+int export_prometheus(FILE *stream, const ExportSource *source, Error *error);
+
+bool export_wants(const ExportSource *source, const char *node);
+/* Slurm and Open MPI have no quoting, so this refuses all but a plain host name. */
+int export_check_host(const char *node, Error *error);

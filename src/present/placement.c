@@ -1,0 +1,221 @@
+#include "present/placement.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "present/table.h"
+#include "present/wording.h"
+
+static Phrase step_phrase(const Step *step)
+{
+    Phrase phrase;
+    if (step->sign == SIGN_COMPANY)
+        text_format(phrase.text, sizeof phrase.text,
+                    "slow in company: %.0f%% of cells between groups, %.0f%% within",
+                    100 * step->slow_between, 100 * step->slow_within);
+    else
+        text_format(phrase.text, sizeof phrase.text, "%s %.2fx worse outside, %.0f times the noise",
+                    sign_names[step->sign], step->ratio, step->separation);
+    return phrase;
+}
+
+static int print_steps(FILE *stream, const Tiers *tiers, Error *error)
+{
+    Table table = {.alignment = "lrrrl", .indent = 2};
+    table_heading(&table, "tier\tgroups\tGB/s\tus\tstep\tevidence");
+    for (const Tier *tier = tiers->items; tier < tiers->items + tiers->count; tier++) {
+        table_cell(&table, STYLE_PLAIN, "%s", tier->name);
+        table_cell(&table, STYLE_PLAIN, "%s", grouped(tier->group_count).text);
+        table_cell(&table, STYLE_PLAIN, "%s", figure(tier->bandwidth).text);
+        table_cell(&table, STYLE_PLAIN, "%s", figure(tier->latency).text);
+        if (tier->inferred) {
+            table_cell(&table, tier->step.clarity == CLARITY_CLEAR ? STYLE_GOOD : STYLE_WARNING,
+                       "%s", clarity_names[tier->step.clarity]);
+            table_cell(&table, STYLE_PLAIN, "%s", step_phrase(&tier->step).text);
+        }
+        table_end_row(&table);
+    }
+    return table_print(stream, &table, error);
+}
+
+/* The indexes of endpoints of one node, as "0,1,3". */
+static Phrase indexes_phrase(const Matrix *matrix, const uint32_t *endpoints, size_t count)
+{
+    Phrase phrase = {""};
+    for (size_t i = 0; i < count; i++)
+        text_append(phrase.text, sizeof phrase.text, "%s%d", i ? "," : "",
+                    matrix->endpoints[endpoints[i]].index);
+    return phrase;
+}
+
+static int print_islands(FILE *stream, const Matrix *matrix, const Tiers *tiers,
+                         const uint32_t *sorted, Error *error)
+{
+    Table table = {.alignment = "l", .indent = 2};
+    table_heading(&table, "node\tislands");
+    for (size_t first = 0, length; first < matrix->endpoint_count; first += length) {
+        const uint32_t *node = sorted + first;
+        length = tier_run(&tiers->items[1], node, matrix->endpoint_count - first);
+        Phrase islands = {""};
+        for (size_t at = 0, size; at < length; at += size) {
+            size = tier_run(&tiers->items[0], node + at, length - at);
+            text_append(islands.text, sizeof islands.text, "%s%s", at ? " | " : "",
+                        indexes_phrase(matrix, node + at, size).text);
+        }
+        table_cell(&table, STYLE_PLAIN, "%s", matrix->endpoints[*node].node);
+        table_cell(&table, STYLE_PLAIN, "%s", islands.text);
+        table_end_row(&table);
+    }
+    fputc('\n', stream);
+    return table_print(stream, &table, error);
+}
+
+/* The groups above a node, highest first: "pod0/leaf2". */
+static Phrase address_phrase(const Tiers *tiers, uint32_t endpoint)
+{
+    Phrase phrase = {""};
+    for (size_t level = tiers->count - 2; level > tiers->node_tier; level--)
+        text_append(phrase.text, sizeof phrase.text, "%s%s%u", *phrase.text ? "/" : "",
+                    tiers->items[level].name, tiers->items[level].group_of[endpoint]);
+    return phrase;
+}
+
+static int print_leaves(FILE *stream, const Matrix *matrix, const Tiers *tiers,
+                        const uint32_t *sorted, Error *error)
+{
+    const char **names = memory_array(matrix->node_count, sizeof *names, error);
+    int status = names ? 0 : -1;
+    fputc('\n', stream);
+    for (size_t first = 0, length; status == 0 && first < matrix->endpoint_count; first += length) {
+        const Tier *nodes = &tiers->items[tiers->node_tier];
+        length = tier_run(nodes + 1, sorted + first, matrix->endpoint_count - first);
+        size_t count = 0;
+        for (size_t at = 0; at < length; at += tier_run(nodes, sorted + first + at, length - at))
+            names[count++] = matrix->endpoints[sorted[first + at]].node;
+        char *list = hostlist_format(names, count, error);
+        if (list)
+            terminal_print(stream, STYLE_PLAIN, "  %s  %s\n",
+                           address_phrase(tiers, sorted[first]).text, list);
+        status = list ? 0 : -1;
+        free(list);
+    }
+    free((void *)names);
+    return status;
+}
+
+int tiers_print(FILE *stream, const Matrix *matrix, const Tiers *tiers, Error *error)
+{
+    uint32_t *sorted = tiers_sorted(tiers, matrix, error);
+    if (!sorted)
+        return -1;
+    terminal_print(stream, STYLE_BOLD, "%s\n", extent_phrase(matrix).text);
+    fputc('\n', stream);
+    int status = print_steps(stream, tiers, error);
+    if (status == 0 && tiers->node_tier)
+        status = print_islands(stream, matrix, tiers, sorted, error);
+    if (status == 0 && tiers_network_count(tiers))
+        status = print_leaves(stream, matrix, tiers, sorted, error);
+    else if (status == 0 && matrix->node_count > 1)
+        fputs("\nThe network looks flat: no step between nodes stands out from the noise.\n",
+              stream);
+    free(sorted);
+    return status;
+}
+
+static void print_age(FILE *stream, const Matrix *matrix)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"day", 86400}, {"hour", 3600}, {"minute", 60}, {"second", 1}};
+    double age = run_age(&matrix->run);
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && age < 2 * units[unit].seconds)
+        unit++;
+    if (isnan(age))
+        fputs("The result's age is unknown: it does not say when it was measured.\n", stream);
+    else
+        fprintf(stream, "The result is %s old.\n",
+                counted((size_t)(age / units[unit].seconds), units[unit].name).text);
+    if (matrix->incomplete)
+        terminal_print(stream, STYLE_WARNING, "The result is incomplete.\n");
+}
+
+static int print_ranks(FILE *stream, const Matrix *matrix, const Tiers *tiers,
+                       const Placement *placement, Error *error)
+{
+    Table table = {.alignment = "l", .indent = 2};
+    table_heading(&table, tiers_network_count(tiers) ? "ranks\tnode\tindexes\tgroup"
+                                                     : "ranks\tnode\tindexes");
+    for (size_t rank = 0, length; rank < placement->count; rank += length) {
+        const uint32_t *run = placement->endpoints + rank;
+        length = tier_run(&tiers->items[tiers->node_tier], run, placement->count - rank);
+        if (length == 1)
+            table_cell(&table, STYLE_PLAIN, "%zu", rank);
+        else
+            table_cell(&table, STYLE_PLAIN, "%zu-%zu", rank, rank + length - 1);
+        table_cell(&table, STYLE_PLAIN, "%s", matrix->endpoints[*run].node);
+        table_cell(&table, STYLE_PLAIN, "%s", indexes_phrase(matrix, run, length).text);
+        if (tiers_network_count(tiers))
+            table_cell(&table, STYLE_PLAIN, "%s", address_phrase(tiers, *run).text);
+        table_end_row(&table);
+    }
+    return table_print(stream, &table, error);
+}
+
+static void add_prediction(Table *table, const Matrix *matrix, const char *title,
+                           const Metric *metric, const Prediction *prediction)
+{
+    const Endpoint *from = &matrix->endpoints[prediction->from];
+    const Endpoint *to = &matrix->endpoints[prediction->to];
+    bool whole = prediction->unmeasured == 0 && prediction->faulty == 0;
+    const char *bound = whole ? "" : metric_lower_is_better(metric) ? "at least " : "at most ";
+    table_cell(table, STYLE_PLAIN, "%s", title);
+    if (isnan(prediction->worst)) {
+        table_cell(table, STYLE_WARNING, "unknown");
+        table_cell(table, STYLE_PLAIN, ".");
+    } else {
+        table_cell(table, whole ? STYLE_PLAIN : STYLE_WARNING, "%s%s %s", bound,
+                   figure(prediction->worst).text, metric->unit);
+        table_cell(table, STYLE_PLAIN, "%s:%d -> %s:%d", from->node, from->index, to->node,
+                   to->index);
+    }
+    Phrase links = {""};
+    const size_t counts[] = {prediction->between_leaves, prediction->unmeasured,
+                             prediction->faulty};
+    const char *const kinds[] = {"between leaves", "unmeasured", "faulty"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (counts[i])
+            text_append(links.text, sizeof links.text, ", %s %s", grouped(counts[i]).text,
+                        kinds[i]);
+    table_cell(table, STYLE_PLAIN, "%s%s", grouped(prediction->links).text, links.text);
+    table_end_row(table);
+}
+
+int placement_print(FILE *stream, const Matrix *matrix, const Tiers *tiers,
+                    const Placement *placement, Error *error)
+{
+    terminal_print(stream, STYLE_BOLD, "%s on %s, in %s order\n",
+                   counted(placement->count, endpoint_noun(matrix)).text,
+                   counted(placement->node_count, "node").text, pattern_names[placement->pattern]);
+    print_age(stream, matrix);
+    if (placement->left_out)
+        terminal_print(stream, STYLE_WARNING,
+                       "Left out as faulty or unmeasured: %s; see 'toposweep check'.\n",
+                       counted(placement->left_out, endpoint_noun(matrix)).text);
+    fputc('\n', stream);
+    if (print_ranks(stream, matrix, tiers, placement, error) < 0)
+        return -1;
+    if (placement->count == 1)
+        return 0;
+    Table table = {.alignment = "lrl", .indent = 2};
+    table_heading(&table, "order\tbottleneck\tat\tlinks");
+    add_prediction(&table, matrix, "placed", placement->metric, &placement->placed);
+    add_prediction(&table, matrix, "default", placement->metric, &placement->usual);
+    if (placement->any_pair.links > placement->placed.links)
+        add_prediction(&table, matrix, "placed, any pair", placement->metric, &placement->any_pair);
+    fputc('\n', stream);
+    return table_print(stream, &table, error);
+}

@@ -1,0 +1,204 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/tiers.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "support/simulator.h"
+#include "support/unit.h"
+
+static int draw(uint64_t *random, int low, int high)
+{
+    return low + (int)random_below(random, (uint64_t)(high - low) + 1);
+}
+
+static int node_number(const Endpoint *endpoint)
+{
+    return (int)strtol(endpoint->node + 1, NULL, 10) - 1;
+}
+
+static bool tier_matches(const Matrix *matrix, const Tier *tier, const Simulation *simulation,
+                         int (*truth)(const Simulation *, int))
+{
+    for (size_t i = 0; i < matrix->node_count; i++)
+        for (size_t j = 0; j < i; j++) {
+            uint32_t a = matrix->nodes[i].endpoints[0];
+            uint32_t b = matrix->nodes[j].endpoints[0];
+            if ((tier->group_of[a] == tier->group_of[b]) !=
+                (truth(simulation, node_number(&matrix->endpoints[a])) ==
+                 truth(simulation, node_number(&matrix->endpoints[b]))))
+                return false;
+        }
+    return true;
+}
+
+static void expect_exact(const Simulation *wanted)
+{
+    Simulation simulation = simulation_completed(wanted);
+    Result result = {0};
+    Tiers tiers;
+    Error error;
+    assert_ok(simulate(&simulation, &result, &error), &error);
+    assert_ok(tiers_infer(&result, &tiers, &error), &error);
+    const Tier *leaves = &tiers.items[tiers.node_tier + 1];
+    size_t found = tiers_network_count(&tiers);
+    bool exact =
+        found == (size_t)simulation.tiers - 1 &&
+        tier_matches(&result.matrix, leaves, &simulation, simulation_leaf) &&
+        (found < 2 || tier_matches(&result.matrix, leaves + 1, &simulation, simulation_pod));
+    if (!exact)
+        print_error(
+            "seed %d: %d nodes of %d GPUs, %d a leaf, %d tiers: found %zu, %u leaves by %s\n",
+            (int)simulation.seed, simulation.nodes, simulation.gpus, simulation.leaf_nodes,
+            simulation.tiers, found + 1, leaves->group_count, sign_names[leaves->step.sign]);
+    tiers_free(&tiers);
+    result_free(&result);
+    assert_true(exact);
+}
+
+static Simulation any_cluster(uint64_t seed, int tier_count)
+{
+    uint64_t random = seed;
+    Simulation simulation = {.seed = seed, .tiers = tier_count, .shuffled_nodes = true};
+    simulation.gpus = 1 << draw(&random, 0, 2);
+    simulation.design = draw(&random, 0, 1) ? SIM_SWITCH : SIM_PCIE;
+    simulation.leaf_nodes = draw(&random, 3, 6);
+    simulation.pod_leaves = draw(&random, 2, 3);
+    int leaves = draw(&random, 2, 3) * (tier_count == 3 ? simulation.pod_leaves : 1);
+    simulation.nodes = leaves * simulation.leaf_nodes;
+    simulation.tier_cost = 0.15 * draw(&random, 0, 2);
+    simulation.bandwidth_only = simulation.tier_cost > 0 && draw(&random, 0, 1);
+    simulation.rails = (SimRails)draw(&random, 0, SIM_RAILS_COUNT - 1);
+    simulation.rail_cost = 0.1 * draw(&random, 0, 2);
+    simulation.noise = 0.01 * draw(&random, 0, 2);
+    simulation.classes = draw(&random, 0, 1);
+    simulation.shuffled_endpoints = draw(&random, 0, 1);
+    return simulation;
+}
+
+static void finds_two_and_three_levels_under_shuffled_names(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        Simulation simulation = any_cluster(seed, 2 + (int)(seed % 2));
+        expect_exact(&simulation);
+    }
+}
+
+static void finds_a_last_leaf_that_is_not_full(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        Simulation simulation = any_cluster(seed, 2 + (int)(seed % 2));
+        simulation.nodes +=
+            1 + (int)(seed / 2 % 2) + (simulation.tiers - 2) * simulation.leaf_nodes;
+        expect_exact(&simulation);
+    }
+}
+
+static void a_flat_network_stays_flat(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        Simulation simulation = any_cluster(seed, 1);
+        simulation.nodes = 1 + (int)(seed % 12);
+        simulation.noise = 0.01 * (double)(seed % 5);
+        expect_exact(&simulation);
+    }
+}
+
+static void faults_and_mixed_nodes_make_no_tier(void **state)
+{
+    (void)state;
+    const SimFaultKind kinds[] = {SIM_SLOW_NODE, SIM_SLOW_NODE_ALL_OVER, SIM_LATE_NODE,
+                                  SIM_SLOW_NIC,  SIM_SLOW_NODE_PAIR,     SIM_SLOW_SENDER};
+    for (uint64_t seed = 0; seed < 240; seed++) {
+        uint64_t random = ~seed;
+        Simulation simulation = any_cluster(seed, 1 + (int)(seed % 3));
+        int node = draw(&random, 0, simulation.nodes - 2);
+        simulation.faults[simulation.fault_count++] = (SimFault){
+            kinds[seed / 3 % COUNT_OF(kinds)], node, 0, node + 1, 0, 0.1 * draw(&random, 1, 7)};
+        if (seed % 4 == 0 && !simulation.bandwidth_only) {
+            simulation.other_nodes = simulation.nodes / 2;
+            simulation.other_nic_share = 0.5;
+        }
+        expect_exact(&simulation);
+    }
+}
+
+static void a_slow_uplink_makes_no_pod(void **state)
+{
+    (void)state;
+    expect_exact(&(Simulation){.nodes = 16,
+                               .gpus = 2,
+                               .tiers = 2,
+                               .noise = 0.01,
+                               .faults = {{.kind = SIM_SLOW_UPLINK, .loss = 0.5}},
+                               .fault_count = 1});
+}
+
+static void finds_leaves_that_are_slow_only_in_company(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        Simulation simulation = any_cluster(seed, 2);
+        simulation.gpus = 8;
+        simulation.tier_cost = 0;
+        simulation.bandwidth_only = simulation.oversubscribed = true;
+        expect_exact(&simulation);
+    }
+}
+
+static void finds_leaves_in_a_sampled_sweep(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        Simulation simulation = any_cluster(seed, 2 + (int)(seed % 2));
+        simulation.quick = true;
+        simulation.shuffled_nodes = false;
+        expect_exact(&simulation);
+    }
+}
+
+static uint32_t count_islands(SimDesign design, SimFaultKind fault)
+{
+    Simulation simulation = {.nodes = 2,
+                             .design = design,
+                             .noise = 0.02,
+                             .faults = {{.kind = fault, .loss = 0.6}},
+                             .fault_count = 1};
+    Result result = {0};
+    Tiers tiers;
+    Error error;
+    assert_ok(simulate(&simulation, &result, &error), &error);
+    assert_ok(tiers_infer(&result, &tiers, &error), &error);
+    uint32_t count = tiers.node_tier ? tiers.items[0].group_count : 0;
+    tiers_free(&tiers);
+    result_free(&result);
+    return count;
+}
+
+static void only_bridged_cards_are_islands(void **state)
+{
+    (void)state;
+    for (SimDesign design = 0; design < SIM_DESIGN_COUNT; design++) {
+        assert_int_equal(count_islands(design, SIM_LATE_GPU), design == SIM_BRIDGE ? 8 : 0);
+        assert_int_equal(count_islands(design, SIM_SLOW_GPU), design == SIM_BRIDGE ? 8 : 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(finds_two_and_three_levels_under_shuffled_names),
+        cmocka_unit_test(finds_a_last_leaf_that_is_not_full),
+        cmocka_unit_test(a_flat_network_stays_flat),
+        cmocka_unit_test(faults_and_mixed_nodes_make_no_tier),
+        cmocka_unit_test(a_slow_uplink_makes_no_pod),
+        cmocka_unit_test(finds_leaves_that_are_slow_only_in_company),
+        cmocka_unit_test(finds_leaves_in_a_sampled_sweep),
+        cmocka_unit_test(only_bridged_cards_are_islands),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
