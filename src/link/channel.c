@@ -154,7 +154,7 @@ int channel_offer(Channel *channel, const void *mine, size_t size, Error *error)
                       MPI_COMM_WORLD, &mail->requests[2 * i]) ||
              MPI_CALL(error, MPI_Isend, mail->notes[channel->self], (int)size, MPI_BYTE, rank, tag,
                       MPI_COMM_WORLD, &mail->requests[2 * i + 1])))
-            return channel_fail(channel, CELL_UNREACHABLE);
+            return channel_fail(channel, CELL_ERROR);
     }
     return 0;
 }
@@ -165,7 +165,7 @@ int channel_collect(Channel *channel, void *all, Error *error)
     int ended = channel->count == 1;
     if (!ended && MPI_CALL(error, MPI_Testall, (int)(2 * channel->count), mail->requests, &ended,
                            MPI_STATUSES_IGNORE))
-        return channel_fail(channel, CELL_UNREACHABLE);
+        return channel_fail(channel, CELL_ERROR);
     for (size_t i = 0; ended && all && i < channel->count; i++)
         memcpy((char *)all + i * mail->size, mail->notes[i], mail->size);
     return ended != 0;

@@ -173,13 +173,7 @@ Link *session_link(Session *session, Transport transport, Error *error)
         transport = session->no_peer_access ? TRANSPORT_PINNED_HOST : TRANSPORT_PEER;
     }
     int status = open_link(session, transport, error);
-    /* Both sides know of a refusal. Once both have unmapped, nothing reaches the buffers. */
-    if (status == LINK_REFUSED && channel_meet(&session->site.channel, error) == 0) {
-        session->site.exposed = false;
-        for (size_t i = 0; i < TRANSPORT_COUNT; i++)
-            session->site.exposed |= session->links[i] != NULL;
-        channel_fail(&session->site.channel, CELL_UNREACHABLE);
-    }
+    session->refused = status == LINK_REFUSED;
     return status ? NULL : session->links[transport];
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t seeds_drawn;
     Link *links[TRANSPORT_COUNT];
     bool no_peer_access;
+    bool refused; /* the latest link that was asked for by name, on both sides */
     bool slicing_known, time_sliced;
     NumaArea *areas;
     size_t area_count;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "device/trace.h"
 #include "probe/probe.h"
 
@@ -41,6 +42,22 @@ int station_offers(Station *station, Transport transport, Error *error)
     return link_offered(transport, station->device, error);
 }
 
+/* A pair that has no way for the transport asked for is not broken, and the visit goes on. */
+static int report_refusal(Session *session, const Probe *probe, Error *error)
+{
+    const Visit *visit = session->visit;
+    Reading reading = reading_of(probe->metric, session_endpoint(session, visit->self),
+                                 session_endpoint(session, 1 - visit->self), visit->transport);
+    reading.status = CELL_ERROR;
+    TEXT_COPY(reading.stage, "connect");
+    TEXT_COPY(reading.cause, error->text);
+    session->refused = false;
+    for (; reading.metric <= probe->metric + probe->more_metrics; reading.metric++)
+        if (session_report(session, &reading, error))
+            return -1;
+    return 0;
+}
+
 static int run_probes(Session *session, Error *error)
 {
     const Visit *visit = session->visit;
@@ -53,6 +70,8 @@ static int run_probes(Session *session, Error *error)
             continue;
         trace_begin(probe_name(probe));
         status = probe->run(session, probe, error);
+        if (status && session->refused)
+            status = report_refusal(session, probe, error);
         trace_end();
     }
     return status;
