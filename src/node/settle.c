@@ -58,6 +58,18 @@ static void renumber(Seat *const *seats, size_t count)
     }
 }
 
+/* Ranks that were asked to share may each have been shown a card of their own. */
+static void confirm_sharing(Seat *const *seats, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t on_card = 0;
+        for (size_t j = 0; j < count; j++)
+            on_card +=
+                is_on_gpu(seats[j]) && strcmp(seats[j]->endpoint.pci, seats[i]->endpoint.pci) == 0;
+        seats[i]->endpoint.shared &= on_card > 1;
+    }
+}
+
 static void record(const Seat *seat, Gpu *gpu)
 {
     if (gpu->allocated != 1)
@@ -73,6 +85,7 @@ void host_settle_seats(Seat *const *seats, size_t count, Inventory *inventory)
 {
     if (idle_duplicates(seats, count))
         renumber(seats, count);
+    confirm_sharing(seats, count);
     for (size_t i = 0; inventory && i < count; i++) {
         Gpu *gpu = is_on_gpu(seats[i]) ? devices_find_gpu(inventory, seats[i]->endpoint.pci) : NULL;
         if (gpu)

@@ -72,7 +72,7 @@ expect() {
     FAKE_GPU+=" cgroup=0,1,3"
     expect '[.gpus[].problem]' '[null,null,"the GPU runtime does not show it",null]'
     FAKE_NVML=lost@2=1 expect '.gpus[2].problem' '"NVML says that it has fallen off the bus"'
-    rm -r $PCI/0000:2a:00.0/driver server/proc/driver/nvidia/gpus/0000:2a:00.0
+    rm -r "$PCI"/0000:2a:00.0/driver server/proc/driver/nvidia/gpus/0000:2a:00.0
     expect '.gpus[2] | [.allocated, .problem]' '[true,"no kernel driver is bound to it"]'
 }
 
@@ -104,9 +104,9 @@ expect() {
 }
 
 @test "a narrow link is read from sysfs, or from NVML where sysfs is silent" {
-    put $PCI/0000:22:00.0/current_link_width 4
-    put $PCI/0000:2a:00.0/current_link_speed Unknown
-    put $PCI/0000:2a:00.0/current_link_width 0
+    put "$PCI"/0000:22:00.0/current_link_width 4
+    put "$PCI"/0000:2a:00.0/current_link_speed Unknown
+    put "$PCI"/0000:2a:00.0/current_link_width 0
     FAKE_NVML="width@2=8 generation@2=3" \
         expect '[.gpus[1, 2].pcie_path[0] | .speed_gt_s, .width]' '[16,4,8,8]'
     run -0 discover
@@ -115,9 +115,9 @@ expect() {
 
 @test "the IOMMU's mode and nvidia-peermem" {
     mkdir server/sys/module/nvidia_peermem
-    put $PCI/0000:1a:00.0/iommu_group/type identity
+    put "$PCI"/0000:1a:00.0/iommu_group/type identity
     expect '[.iommu, .peermem_loaded]' '["passthrough",true]'
-    put $PCI/0000:32:00.0/iommu_group/type DMA-FQ
+    put "$PCI"/0000:32:00.0/iommu_group/type DMA-FQ
     expect .iommu '"translated"'
 }
 

@@ -141,6 +141,7 @@ static void shared_cards_are_labelled(void **state)
     assert_seats("0=2/0s 1=2/1s 2=2/2s", 3, true, "2");
     assert_seats("0=0/0s 1=1/0 2=0/1s", 3, true, "10");
     assert_seats("0=0 1=1", 2, true, "0123");
+    assert_seats("0=0/0 1=1/1", 2, true, "0", "1");
 }
 
 static void partitions_are_endpoints_of_one_device(void **state)
