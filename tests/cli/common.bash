@@ -27,3 +27,13 @@ valid() {
     for file; do instances+=(-i "$file"); done
     "${TOPOSWEEP_PYTHON:-/usr/bin/python3}" -W ignore -m jsonschema "${instances[@]}" "$schema"
 }
+
+# valid_journal FILE: each line matches schemas/journal.schema.json.
+valid_journal() {
+    "${TOPOSWEEP_PYTHON:-/usr/bin/python3}" - "$ROOT/schemas/journal.schema.json" "$1" <<'PYTHON'
+import json, sys, jsonschema
+validator = jsonschema.Draft202012Validator(json.load(open(sys.argv[1])))
+for line in open(sys.argv[2]):
+    validator.validate(json.loads(line))
+PYTHON
+}
