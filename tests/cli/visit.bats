@@ -97,8 +97,8 @@ Device 1: Fake
 Running device_to_device_memcpy_write_ce.
 memcpy CE GPU(row) <- GPU(column) bandwidth (GB/s)
            0         1
- 0       N/A    275.00
- 1    $1       N/A
+ 0       N/A    $1
+ 1    275.00       N/A
 
 SUM device_to_device_memcpy_write_ce 1.00"
 END
