@@ -1,5 +1,5 @@
 # Writes the /sys, /proc and /dev of a small server, for HWLOC_FSROOT. It has two packages of one
-# CPU each, a NUMA node without CPUs, a management VGA chip and Ethernet port, and the four GPUs of
+# CPU each, a NUMA node without CPUs, a management VGA chip and Ethernet port, and the GPUs of
 # the fake runtime, each on a PCIe switch with an InfiniBand adapter.
 
 # put FILE TEXT
@@ -50,31 +50,32 @@ write_processors() {
     done
 }
 
+# write_switch GPU CPU
 write_switch() {
-    local gpu=$1 cpu=$(($1 / 2)) bus=$((0x1a + 8 * $1)) switch at=() offset
+    local gpu=$1 cpu=$2 bus=$((0x1a + 8 * $1)) switch at=() offset
     for offset in 4 3 2 1 0; do printf -v "at[$offset]" '0000:%02x' $((bus - offset)); done
-    pci_device "$sys/devices/pci${at[4]}" "${at[4]}:00.0" 0604 8086 347a $cpu $((bus - 3)) $bus
-    pci_device "$device" "${at[3]}:00.0" 0604 1000 c010 $cpu $((bus - 2)) $bus
+    pci_device "$sys/devices/pci${at[4]}" "${at[4]}:00.0" 0604 8086 347a "$cpu" $((bus - 3)) $bus
+    pci_device "$device" "${at[3]}:00.0" 0604 1000 c010 "$cpu" $((bus - 2)) $bus
     switch=$device
 
-    pci_device "$switch" "${at[2]}:00.0" 0604 1000 c010 $cpu $((bus - 1)) $((bus - 1))
-    pci_device "$device" "${at[1]}:00.0" 0207 15b3 101b $cpu
+    pci_device "$switch" "${at[2]}:00.0" 0604 1000 c010 "$cpu" $((bus - 1)) $((bus - 1))
+    pci_device "$device" "${at[1]}:00.0" 0207 15b3 101b "$cpu"
     class_device infiniband "mlx5_$gpu"
     class_device net "ib$gpu"
     put "$device/infiniband/mlx5_$gpu/ports/1/state" "4: ACTIVE"
     put "$device/infiniband/mlx5_$gpu/ports/1/rate" "200 Gb/sec (4X HDR)"
     put "$device/infiniband/mlx5_$gpu/ports/1/link_layer" InfiniBand
 
-    pci_device "$switch" "${at[2]}:01.0" 0604 1000 c010 $cpu $bus $bus
-    pci_device "$device" "${at[0]}:00.0" 0302 10de 20b0 $cpu
+    pci_device "$switch" "${at[2]}:01.0" 0604 1000 c010 "$cpu" $bus $bus
+    pci_device "$device" "${at[0]}:00.0" 0302 10de 20b0 "$cpu"
     ln -s ../../bus/pci/drivers/nvidia "$device/driver"
     put "$sys/../proc/driver/nvidia/gpus/${at[0]}:00.0/information" $'Device Minor: \t '"$gpu"
     put "$sys/../dev/nvidia$gpu" ""
 }
 
-# write_server ROOT
+# write_server ROOT [GPUS]: four by default.
 write_server() {
-    local sys=$1/sys device gpu
+    local sys=$1/sys gpus=${2:-4} device gpu
     mkdir -p "$sys/bus/pci/devices" "$sys/module"
     put "$1/dev/nvidiactl" ""
     write_processors
@@ -83,5 +84,5 @@ write_server() {
     class_device net eno1
     put "$device/net/eno1/operstate" up
     put "$device/net/eno1/speed" 1000
-    for gpu in 0 1 2 3; do write_switch $gpu; done
+    for ((gpu = 0; gpu < gpus; gpu++)); do write_switch "$gpu" $((2 * gpu / gpus)); done
 }
