@@ -22,11 +22,11 @@ needs_of() {
 }
 
 have_header() {
-    local prefix prefixes flags=() compiler=cc
+    local prefix prefixes flags=()
     IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}:${ROCM_PATH:-/opt/rocm}"
+    [ "$1" != mpi.h ] || read -ra flags < <(mpicc --showme:compile)
     for prefix in "${prefixes[@]}"; do flags+=("-I$prefix/include"); done
-    [ "$1" != mpi.h ] || compiler=mpicc
-    pkg-config --exists "${1%.h}" || "$compiler" "${flags[@]}" -E -include "$1" - </dev/null
+    pkg-config --exists "${1%.h}" || cc "${flags[@]}" -E -include "$1" - </dev/null
 }
 
 have() {
