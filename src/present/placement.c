@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -50,26 +51,59 @@ static Phrase indexes_phrase(const Matrix *matrix, const uint32_t *endpoints, si
     return phrase;
 }
 
-static int print_islands(FILE *stream, const Matrix *matrix, const Tiers *tiers,
-                         const uint32_t *sorted, Error *error)
+typedef struct {
+    Phrase islands;
+    const char *node;
+} NodeLayout;
+
+static int by_islands(const void *first, const void *second)
 {
-    Table table = {.alignment = "l", .indent = 2};
-    table_heading(&table, "node\tislands");
-    for (size_t first = 0, length; first < matrix->endpoint_count; first += length) {
-        const uint32_t *node = sorted + first;
-        length = tier_run(&tiers->items[1], node, matrix->endpoint_count - first);
-        Phrase islands = {""};
-        for (size_t at = 0, size; at < length; at += size) {
-            size = tier_run(&tiers->items[0], node + at, length - at);
-            text_append(islands.text, sizeof islands.text, "%s%s", at ? " | " : "",
-                        indexes_phrase(matrix, node + at, size).text);
-        }
-        table_cell(&table, STYLE_PLAIN, "%s", matrix->endpoints[*node].node);
-        table_cell(&table, STYLE_PLAIN, "%s", islands.text);
-        table_end_row(&table);
+    const NodeLayout *a = first;
+    const NodeLayout *b = second;
+    int order = strcmp(a->islands.text, b->islands.text);
+    return order ? order : text_compare_natural(a->node, b->node);
+}
+
+static int print_group(FILE *stream, const char *title, const char **names, size_t count,
+                       Error *error)
+{
+    char *list = hostlist_format(names, count, error);
+    if (!list)
+        return -1;
+    terminal_print(stream, STYLE_PLAIN, "  %s  %s\n", title, list);
+    free(list);
+    return 0;
+}
+
+/* One line for all nodes that have the same islands. */
+static int print_islands(FILE *stream, const Matrix *matrix, const Tiers *tiers,
+                         const uint32_t *sorted, const char **names, Error *error)
+{
+    NodeLayout *layouts = memory_array(matrix->node_count, sizeof *layouts, error);
+    if (!layouts)
+        return -1;
+    for (size_t first = 0, size; first < matrix->endpoint_count; first += size) {
+        const Endpoint *endpoint = &matrix->endpoints[sorted[first]];
+        NodeLayout *layout = &layouts[endpoint->node_id];
+        size = tier_run(&tiers->items[0], sorted + first, matrix->endpoint_count - first);
+        text_append(layout->islands.text, sizeof layout->islands.text, "%s%s",
+                    layout->node ? " | " : "islands ",
+                    indexes_phrase(matrix, sorted + first, size).text);
+        layout->node = endpoint->node;
     }
+    qsort(layouts, matrix->node_count, sizeof *layouts, by_islands);
     fputc('\n', stream);
-    return table_print(stream, &table, error);
+    int status = 0;
+    for (size_t i = 0, count = 0; i < matrix->node_count && status == 0; i++) {
+        names[count++] = layouts[i].node;
+        if (i + 1 < matrix->node_count &&
+            strcmp(layouts[i].islands.text, layouts[i + 1].islands.text) == 0)
+            continue;
+        status = print_group(stream, layouts[i].islands.text, names, count, error);
+        count = 0;
+    }
+    free(layouts);
+    return status;
 }
 
 /* The groups above a node, highest first: "pod0/leaf2". */
@@ -83,44 +117,37 @@ static Phrase address_phrase(const Tiers *tiers, uint32_t endpoint)
 }
 
 static int print_leaves(FILE *stream, const Matrix *matrix, const Tiers *tiers,
-                        const uint32_t *sorted, Error *error)
+                        const uint32_t *sorted, const char **names, Error *error)
 {
-    const char **names = memory_array(matrix->node_count, sizeof *names, error);
-    int status = names ? 0 : -1;
+    const Tier *nodes = &tiers->items[tiers->node_tier];
     fputc('\n', stream);
-    for (size_t first = 0, length; status == 0 && first < matrix->endpoint_count; first += length) {
-        const Tier *nodes = &tiers->items[tiers->node_tier];
+    for (size_t first = 0, length; first < matrix->endpoint_count; first += length) {
         length = tier_run(nodes + 1, sorted + first, matrix->endpoint_count - first);
         size_t count = 0;
         for (size_t at = 0; at < length; at += tier_run(nodes, sorted + first + at, length - at))
             names[count++] = matrix->endpoints[sorted[first + at]].node;
-        char *list = hostlist_format(names, count, error);
-        if (list)
-            terminal_print(stream, STYLE_PLAIN, "  %s  %s\n",
-                           address_phrase(tiers, sorted[first]).text, list);
-        status = list ? 0 : -1;
-        free(list);
+        if (print_group(stream, address_phrase(tiers, sorted[first]).text, names, count, error) < 0)
+            return -1;
     }
-    free((void *)names);
-    return status;
+    return 0;
 }
 
 int tiers_print(FILE *stream, const Matrix *matrix, const Tiers *tiers, Error *error)
 {
     uint32_t *sorted = tiers_sorted(tiers, matrix, error);
-    if (!sorted)
-        return -1;
+    const char **names = memory_array(matrix->node_count, sizeof *names, error);
     terminal_print(stream, STYLE_BOLD, "%s\n", extent_phrase(matrix).text);
     fputc('\n', stream);
-    int status = print_steps(stream, tiers, error);
+    int status = sorted && names ? print_steps(stream, tiers, error) : -1;
     if (status == 0 && tiers->node_tier)
-        status = print_islands(stream, matrix, tiers, sorted, error);
+        status = print_islands(stream, matrix, tiers, sorted, names, error);
     if (status == 0 && tiers_network_count(tiers))
-        status = print_leaves(stream, matrix, tiers, sorted, error);
+        status = print_leaves(stream, matrix, tiers, sorted, names, error);
     else if (status == 0 && matrix->node_count > 1)
         fputs("\nThe network looks flat: no step between nodes stands out from the noise.\n",
               stream);
     free(sorted);
+    free((void *)names);
     return status;
 }
 

@@ -9,6 +9,7 @@
 #include "model/statistics.h"
 
 enum { SEARCH_BUDGET = 8000000 };
+static const double GAIN_FOR_MORE_NODES = 1.25;
 
 /* A member of a set of `size` uses that many links less one, so the weakest of its strongest bounds
  * the set. */
@@ -42,26 +43,39 @@ static int search(const Pool *pool, bool by_node, Subset *subset, Error *error)
     return found;
 }
 
-/* One rail of many nodes has the best worst link wherever changing rails is slow, but a job on
- * whole nodes need not change rails: it reaches the right NIC over NVLink. */
-static bool is_one_rail_of_many_nodes(const Pool *pool, const Subset *subset)
+static size_t count_nodes(const Pool *pool, const uint32_t *members, size_t count)
 {
     const Endpoint *endpoints = pool->matrix->endpoints;
-    bool several_nodes = false;
-    for (size_t i = 1; i < subset->size; i++) {
-        if (!pool_same_rail(pool, subset->best[0], subset->best[i]))
-            return false;
-        several_nodes |= endpoints[pool->endpoints[subset->best[0]]].node_id !=
-                         endpoints[pool->endpoints[subset->best[i]]].node_id;
+    size_t nodes = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t node = endpoints[pool->endpoints[members[i]]].node_id;
+        size_t earlier = i;
+        while (earlier > 0 && endpoints[pool->endpoints[members[earlier - 1]]].node_id != node)
+            earlier--;
+        nodes += earlier == 0;
     }
-    return several_nodes && pool->count > pool->node_count && pool->count > EXACT_LIMIT;
+    return nodes;
+}
+
+/* Whether a stronger set is worth its nodes. Split nodes share their NICs and CPUs with other jobs.
+ * And one rail of many nodes has the best worst link wherever changing rails is slow, but a job on
+ * whole nodes need not change rails: it reaches the right NIC over NVLink. */
+static bool is_worth_it(const Pool *pool, const Subset *subset, const Choice *compact)
+{
+    size_t nodes = count_nodes(pool, subset->best, subset->size);
+    if (pool->count <= EXACT_LIMIT || nodes <= count_nodes(pool, compact->members, compact->count))
+        return true;
+    bool one_rail = true;
+    for (size_t i = 1; i < subset->size; i++)
+        one_rail &= pool_same_rail(pool, subset->best[0], subset->best[i]);
+    return !one_rail && subset->strength > GAIN_FOR_MORE_NODES * compact->strength;
 }
 
 static int improve_gpus(const Pool *pool, Subset *subset, Choice *choice, Error *error)
 {
     subset->links = &pool->links;
     int found = search(pool, false, subset, error);
-    if (found > 0 && !is_one_rail_of_many_nodes(pool, subset))
+    if (found > 0 && is_worth_it(pool, subset, choice))
         memcpy(choice->members, subset->best, subset->size * sizeof *subset->best);
     return found;
 }

@@ -10,6 +10,8 @@
 
 /* In steps of the inner loops. */
 enum { SEED_BUDGET = 30000000, NODE_BUDGET = 30000 };
+/* More than any tier crossed and a change of rails together. */
+enum { COST_OF_GPU = 2 * TIER_LIMIT };
 
 typedef enum { GRADE_FAULTY, GRADE_UNLINKED, GRADE_SAMPLED, GRADE_MEASURED } Grade;
 
@@ -137,7 +139,8 @@ static int pick(Growth *growth, uint32_t node, size_t *count, Error *error)
     return found < 0 ? -1 : 0;
 }
 
-/* A larger share is cheaper; then one that is nearer to the node added last. */
+/* A larger share is cheaper; then one on the rails of the set; then one nearer to the node added
+ * last. */
 static int make_offer(Growth *growth, uint32_t node, Offer *offer, Error *error)
 {
     const Pool *pool = growth->pool;
@@ -149,15 +152,17 @@ static int make_offer(Growth *growth, uint32_t node, Offer *offer, Error *error)
     bool whole = count == pool_node_size(pool, node);
     *offer = whole ? growth->whole[node] : (Offer){GRADE_MEASURED, INFINITY, 0, node};
     bool linked = set->count == 0;
+    bool off_rails = false;
     for (size_t i = 0; i < count; i++) {
         const Tie *tie = &growth->ties[picked[i]];
         offer_add(offer, tie->measured < set->count ? GRADE_SAMPLED : GRADE_MEASURED, tie->weakest);
         linked |= tie->measured > 0;
+        off_rails |= !tie->on_used_rail;
         for (size_t j = 0; !whole && j < i; j++)
             offer_add_link(offer, pool, picked[i], picked[j]);
     }
     offer_add(offer, linked ? GRADE_MEASURED : GRADE_UNLINKED, INFINITY);
-    offer->cost = (pool->count - count) * TIER_LIMIT;
+    offer->cost = (pool->count - count) * COST_OF_GPU + (off_rails ? TIER_LIMIT : 0);
     if (set->count > 0)
         offer->cost += tiers_meeting(pool->tiers, pool->endpoints[set->members[set->count - 1]],
                                      pool->endpoints[pool->starts[node]]);
@@ -206,7 +211,7 @@ static int grow_from(Growth *growth, uint32_t seed, Offer *grown, Error *error)
                 return -1;
         Offer next = best_offer(pool, growth->offers, count, &ceiling);
         offer_add(grown, next.grade, next.weakest);
-        grown->cost += (size_t)pool->node_count * TIER_LIMIT + next.cost % TIER_LIMIT;
+        grown->cost += (size_t)pool->node_count * COST_OF_GPU + next.cost % COST_OF_GPU;
         if (accept(growth, next.node, error) < 0)
             return -1;
     }

@@ -101,6 +101,7 @@ static bool judge(Search *search, Proposal *proposal)
     const Graph *graph = search->graph;
     const uint32_t *group_of = proposal->group_of;
     uint32_t several = groups_measure(group_of, graph->unit_count, search->sizes);
+    proposal->strays = 0;
     double weight = fmin(graph->depth, INDEPENDENT_SAMPLES);
     Tally tally = {0};
     for (size_t i = 0; i < graph->edges.count; i++) {

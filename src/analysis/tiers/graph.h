@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     uint32_t *group_of;
     Step step;
+    uint32_t strays; /* units that joined a group only on second thoughts, or none */
 } Proposal;
 
 typedef enum { BY_MEDIAN, BY_MEAN } Summary;

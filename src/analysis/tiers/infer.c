@@ -157,8 +157,8 @@ static int propose(Inference *inference, Sign sign, uint32_t unit_count, Error *
     return found;
 }
 
-/* The finest grouping comes first, and the coarser ones have their turn in the tiers above. Of two
- * that are as fine, the one that leaves fewer units alone. 0 rejects the proposal. */
+/* The finest grouping comes first, and the coarser ones have their turn in the tiers above. Units
+ * that are alone or astray count against it. 0 rejects the proposal. */
 static double merit_of_proposal(Inference *inference, uint32_t unit_count)
 {
     const Proposal *proposal = &inference->proposal;
@@ -169,7 +169,7 @@ static double merit_of_proposal(Inference *inference, uint32_t unit_count)
     /* Leaves that stand apart from all others in bandwidth alone have slow uplinks. */
     if (several == 1 && proposal->step.sign != SIGN_LATENCY && inference->latency_shows_tiers)
         return 0;
-    return several - (double)lone / unit_count;
+    return several * (1 - (lone + proposal->strays) / (2.0 * unit_count));
 }
 
 /* Whether the proposal, which has as many groups as the best, shows the same ones more clearly. */

@@ -37,6 +37,7 @@ typedef struct {
     uint32_t *sizes;
     uint32_t *anchor_of; /* by unit: its group if that is large enough to prove a tier */
     uint32_t anchor_count;
+    uint32_t several; /* groups of more than one unit */
     Stray *strays;
     double *values;
     double within; /* typical distances */
@@ -78,12 +79,12 @@ static void form_groups(Search *search, size_t join_count)
     groups_reset(search->group_of, search->graph->unit_count);
     for (size_t i = 0; i < join_count; i++)
         groups_join(search->group_of, search->joins[i].from, search->joins[i].to);
-    uint32_t several = settle_groups(search);
+    search->several = settle_groups(search);
     search->anchor_count = 0;
     for (uint32_t unit = 0; unit < search->graph->unit_count; unit++) {
         uint32_t group = search->group_of[unit];
-        bool anchor = search->sizes[group] > 1 ||
-                      (several == 1 && search->node_counts && search->node_counts[unit] > 1);
+        bool anchor = search->sizes[group] > 1 || (search->several == 1 && search->node_counts &&
+                                                   search->node_counts[unit] > 1);
         search->anchor_of[unit] = anchor ? group : NO_GROUP;
         search->anchor_count += anchor && group == unit;
     }
@@ -138,13 +139,13 @@ static Tally tally_edges(const Search *search)
 
 /* A step counts if it is large against the noise, or if so many pairs fall on the right side of it
  * that chance is ruled out. Few samples tell the noise poorly and must show more. */
-static int judge(Search *search, Step *step, Error *error)
+static int judge(Search *search, double gap, Step *step, Error *error)
 {
     const Graph *graph = search->graph;
     double spread = measure_levels(search);
     double height = search->between - search->within;
     double doubt = 1 / sqrt((double)graph->edges.count * graph->depth);
-    if (!(height >= fmax(search->least_step, 0.25 * doubt)))
+    if (!(height >= fmax(search->least_step, 0.25 * doubt)) || gap < height / 5)
         return 0;
     Graph groups;
     int status = graph_contract(&graph->edges, search->anchor_of, graph->unit_count, BY_MEDIAN,
@@ -204,12 +205,16 @@ static bool is_displaced(const Search *search, uint32_t unit)
            !is_near(search, stray, stray->farthest);
 }
 
-static void adopt_strays(Search *search)
+/* Returns how many strays there were. */
+static uint32_t adopt_strays(Search *search)
 {
+    uint32_t count = 0;
     observe_strays(search);
-    for (uint32_t unit = 0; unit < search->graph->unit_count; unit++)
+    for (uint32_t unit = 0; unit < search->graph->unit_count; unit++) {
+        count += search->sizes[search->group_of[unit]] == 1;
         if (is_displaced(search, unit) && search->strays[unit].anchor != NO_GROUP)
-            groups_join(search->group_of, search->strays[unit].anchor, unit);
+            search->group_of[unit] = search->strays[unit].anchor;
+    }
     const Cells *edges = &search->graph->edges;
     for (const Cell *edge = edges->items; edge < edges->items + edges->count; edge++) {
         const Stray *a = &search->strays[edge->from];
@@ -220,6 +225,7 @@ static void adopt_strays(Search *search)
             groups_join(search->group_of, edge->from, edge->to);
     }
     settle_groups(search);
+    return count;
 }
 
 static bool groups_hold_most(const Search *search)
@@ -235,27 +241,47 @@ static double gap_before(const Search *search, size_t join)
     return search->joins[join].value - search->joins[join - 1].value;
 }
 
-static int try_candidates(Search *search, Step *step, Error *error)
+static double least_gap(Search *search)
 {
-    double least_gap = search->least_step / 4;
-    if (search->join_count > CANDIDATE_LIMIT + 1) {
-        size_t count = search->join_count - 1;
-        for (size_t i = 0; i < count; i++)
-            search->values[i] = gap_before(search, i + 1);
-        double share = 1 - (double)CANDIDATE_LIMIT / (double)count;
-        least_gap = fmax(least_gap, statistics_quantile(search->values, count, share));
-    }
+    size_t count = search->join_count - 1;
+    if (search->join_count <= CANDIDATE_LIMIT + 1)
+        return search->least_step / 4;
+    for (size_t i = 0; i < count; i++)
+        search->values[i] = gap_before(search, i + 1);
+    return fmax(search->least_step / 4,
+                statistics_ranked(search->values, count, count - CANDIDATE_LIMIT));
+}
+
+/* A gap in the noise leaves groups half formed, and one of a higher tier has fewer of them. So the
+ * candidate with the most anchors wins, and of those the one with the widest gap. */
+static int try_candidates(Search *search, Proposal *proposal, Error *error)
+{
+    double least = least_gap(search);
+    uint32_t most_anchors = 0;
+    double widest = 0;
     for (size_t join = 1; join < search->join_count; join++) {
-        if (gap_before(search, join) < least_gap)
+        double gap = gap_before(search, join);
+        if (gap < least)
             continue;
         form_groups(search, join);
-        int found = search->anchor_count < 2 ? 0 : judge(search, step, error);
-        if (found > 0)
-            adopt_strays(search);
-        if (found < 0 || (found && groups_hold_most(search)))
-            return found;
+        if (search->anchor_count < 2 || search->several < most_anchors ||
+            (search->several == most_anchors && gap <= widest))
+            continue;
+        Step step;
+        int found = judge(search, gap, &step, error);
+        if (found < 0)
+            return -1;
+        if (!found)
+            continue;
+        uint32_t strays = adopt_strays(search);
+        if (!groups_hold_most(search))
+            continue;
+        most_anchors = search->several;
+        widest = gap;
+        *proposal = (Proposal){proposal->group_of, step, strays};
+        memcpy(proposal->group_of, search->group_of, search->graph->unit_count * sizeof(uint32_t));
     }
-    return 0;
+    return most_anchors > 0;
 }
 
 int step_find(const Graph *graph, const uint32_t *node_counts, double least_ratio,
@@ -264,16 +290,17 @@ int step_find(const Graph *graph, const uint32_t *node_counts, double least_rati
     Search search = {.graph = graph,
                      .node_counts = node_counts,
                      .least_step = log(least_ratio),
-                     .group_of = proposal->group_of,
+                     .group_of = memory_array(graph->unit_count, sizeof(uint32_t), error),
                      .sizes = memory_array(graph->unit_count, sizeof(uint32_t), error),
                      .anchor_of = memory_array(graph->unit_count, sizeof(uint32_t), error),
                      .strays = memory_array(graph->unit_count, sizeof(Stray), error),
                      .values = memory_array(graph->edges.count, sizeof(double), error)};
     int found = -1;
-    if (search.sizes && search.anchor_of && search.strays && search.values &&
+    if (search.group_of && search.sizes && search.anchor_of && search.strays && search.values &&
         span(&search, error) == 0)
-        found = try_candidates(&search, &proposal->step, error);
+        found = try_candidates(&search, proposal, error);
     free(search.joins);
+    free(search.group_of);
     free(search.sizes);
     free(search.anchor_of);
     free(search.strays);

@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+load common
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    unset SLURM_JOB_NODELIST
+    "$BUILD/tests/simulate" result nodes=8 gpus=4 tiers=2 tier-cost=0.2 noise=0.01 inventories \
+        classes fault=gpu,0,1,0.5
+}
+
+@test "tiers names the leaves and says how clear the step is" {
+    run -0 toposweep tiers result
+    [[ $output =~ leaf\ +2\ .*clear\ +bandwidth\ 1.2[45]x ]]
+    [[ $output == *"leaf1  n[5-8]"* ]]
+    toposweep tiers result --json >tiers.json
+    valid tiers tiers.json
+    [ "$(jq -c '[.tiers[].name], .tiers[1].groups[0].nodes' tiers.json | xargs)" = "[node,leaf,cluster] [n1,n2,n3,n4]" ]
+}
+
+@test "tiers says that a flat network is flat, and lists islands" {
+    "$BUILD/tests/simulate" flat nodes=4 gpus=4 design=bridge noise=0.02 fault=node,1,0,0.5
+    run -0 toposweep tiers flat/matrix.json
+    [[ $output == *"looks flat"* && $output == *"islands 0,1 | 2,3  n[1-4]"* ]]
+}
+
+@test "place avoids the faulty GPU and predicts both orders" {
+    toposweep place result --gpus 16 --json >place.json
+    valid place place.json
+    jq -e '(.endpoints | sort) == [range(16; 32)] and .left_out == 1
+        and .placed.bottleneck > 23 and .placed.between_leaves == 0' place.json
+    run -0 toposweep place result --gpus 4 --within n1,n2 --pattern all-to-all
+    [[ $output =~ 0-3\ +n2\ +0,1,2,3 ]]
+    [[ $output =~ placed\ +3[89].\..\ GB/s && $output =~ default\ +19.\..\ GB/s ]]
+    [[ $output == *"srun "*"--nodelist=n2,n2,n2,n2 "*" PROGRAM" ]]
+}
+
+@test "place chooses within the allocation, unless --within says otherwise" {
+    export SLURM_JOB_NODELIST='n[3,7]'
+    [ "$(toposweep place result --nodes 2 --json | jq -c '[.ranks[].node] | unique')" = '["n3","n7"]' ]
+    [ "$(toposweep export result -f hostfile | grep -v '^#' | uniq | xargs)" = "n3 n7" ]
+    [ "$(toposweep place result --nodes 1 --within n5 --json | jq -r '.ranks[0].node')" = n5 ]
+    SLURM_JOB_NODELIST=other run -2 toposweep place result --gpus 1
+    [[ $output == *"SLURM_JOB_NODELIST: the result has none of the nodes"* ]]
+}
+
+@test "place prints the result's age" {
+    jq --arg at "$(date -u -d '3 days ago' +%FT%TZ)" '.run.finished = $at' result/matrix.json >old.json
+    run -0 toposweep place old.json --gpus 2
+    [[ $output == *"The result is 3 days old."* ]]
+}
+
+@test "place never counts an unmeasured cell as good" {
+    jq -n '{format: "toposweep-matrix", version: 1, endpoints: [range(3) | {node: "a", index: .}],
+        metrics: {bandwidth: {unit: "GB/s", values: [[null, 50, 50], [null, null, 50], [50, 50, null]]}}}' >holes.json
+    toposweep place holes.json --gpus 2 --json | jq -e '.endpoints | index(2)'
+    toposweep place holes.json --gpus 3 --json | jq -e '.placed | .bottleneck == null and .unmeasured == 1'
+}
+
+@test "a request that can't be met gets its cause and no output" {
+    while IFS='|' read -r cause options; do
+        # shellcheck disable=SC2086 # the options are words
+        run -2 --separate-stderr toposweep place result $options
+        # shellcheck disable=SC2154 # run sets it
+        [[ -z $output && $stderr == *"$cause"* ]]
+    done <<'CASES'
+32 wanted, 31 at hand; faulty or unmeasured: 1|--gpus 32
+8 wanted, 7 at hand|--nodes 8
+evenly|--nodes 2 --gpus 3
+--metric can be bandwidth,|--gpus 2 --metric speed
+ring|--gpus 2 --pattern star
+bad host list|--gpus 2 --within n[1
+say how many|--json
+CASES
+    toposweep place result --gpus 32 --ignore-faults
+}

@@ -1,0 +1,88 @@
+#!/usr/bin/env bats
+# Placements and exports, handed to Slurm and Open MPI.
+load lab
+
+teardown() {
+    lab_stop
+}
+
+# Leaves n1,n3 and n2,n4, as a sweep of nodes with two GPUs would show them.
+interleaved_result() {
+    jq -n '[range(8)] as $all | {format: "toposweep-matrix", version: 1,
+        endpoints: [$all[] | {node: "n\(. / 2 + 1 | floor)", index: (. % 2)}],
+        metrics: {bandwidth: {unit: "GB/s", values: [$all[] as $a | [$all[] as $b
+            | (($a / 2 | floor) - ($b / 2 | floor)) as $apart
+            | if $a == $b then null elif $apart == 0 then 390 elif $apart % 2 == 0 then 24 else 19 end]]}}}'
+}
+
+# The second words of lines that start with a rank, in rank order.
+by_rank() {
+    sort -n | cut -d' ' -f2 | xargs
+}
+
+@test "slurmctld takes the topology, and sbatch the list of faulty nodes" {
+    export LAB_EXTRA=$BATS_TEST_TMPDIR/extra
+    mkdir "$LAB_EXTRA"
+    interleaved_result >"$LAB_EXTRA/result.json"
+    toposweep export "$LAB_EXTRA/result.json" -f slurm-topology >"$LAB_EXTRA/topology.conf"
+    echo TopologyPlugin=topology/tree >"$LAB_EXTRA/slurm.extra"
+    lab_start 2 2 2 2
+    run -0 lab run scontrol show topology
+    [[ $output =~ SwitchName=leaf0\ Level=0\ [^$'\n']*Nodes=n\[1,3\] ]]
+    [[ $output =~ SwitchName=root\ Level=1\ [^$'\n']*Nodes=n\[1-4\]\ Switches=leaf\[0-1\] ]]
+    [ "$(lab run srun -N2 printenv SLURM_TOPOLOGY_ADDR | sort | xargs)" = "root.leaf0.n1 root.leaf0.n3" ]
+
+    "$BUILD/tests/simulate" faulty nodes=4 gpus=2 fault=dead-gpu,0,1,0 fault=dead-gpu,1,0,0
+    lab_submit -N2 --exclude="$(toposweep export faulty -f exclude)" --wrap 'printenv SLURM_JOB_NODELIST'
+    lab_wait
+    [ "$(cat "$LOG")" = "n[3-4]" ]
+}
+
+# shellcheck disable=SC2016 # the ranks' shells expand these
+@test "srun and mpirun start the ranks as placed" {
+    lab_start 2 2 2 2
+    interleaved_result >result.json
+    toposweep place result.json --gpus 8 --json >place.json
+    nodes=$(jq -r '.ranks[].node' place.json | xargs)
+    [[ $nodes =~ ^n1\ n1\ n3\ n3|^n3\ n3\ n1\ n1 ]]
+
+    toposweep export result.json -f hostfile >hosts
+    [ "$(SLURM_HOSTFILE=hosts lab run srun -n8 -m arbitrary -l hostname | by_rank)" = "$nodes" ]
+
+    printf '#!/bin/sh\necho "$SLURM_PROCID $(hostname):$CUDA_VISIBLE_DEVICES"\n' >where
+    chmod +x where
+    line=$(jq -r '.launch | sub("PROGRAM$"; "./where")' place.json)
+    gpus=$(jq -r '.ranks[] | "\(.node):\(.index)"' place.json | xargs)
+    [ "$(lab run bash -c "$line" | by_rank)" = "$gpus" ]
+    lab_submit -N4 --exclusive --gres=gpu:2 --wrap "$line"
+    lab_wait
+    [ "$(by_rank <"$LOG")" = "$gpus" ]
+
+    toposweep export result.json -f rankfile >ranks
+    lab_submit -N4 --exclusive --wrap \
+        'mpirun -n 8 --rankfile ranks sh -c '\''echo "$OMPI_COMM_WORLD_RANK $(hostname)"'\'
+    lab_wait
+    [ "$(by_rank <"$LOG")" = "$nodes" ]
+}
+
+# The rates are set by the shapers: the default ring has two flows each way on the uplink, the
+# placed one has one.
+@test "a sweep finds interleaved leaves, and the placed ring beats the default one" {
+    need_root
+    LAB_LEAVES=interleaved lab_start 2 2 2 2
+    lab shape all 800
+    lab_sweep -- --device host
+    [ "$JOB_STATUS" = 0 ]
+    toposweep tiers "$RESULT"
+    [ "$(toposweep export "$RESULT" -f slurm-topology | grep -o 'Nodes=.*' | xargs)" = "Nodes=n[1,3] Nodes=n[2,4]" ]
+
+    printf 'SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\nSwitchName=c Switches=a,b\n' >halves.conf
+    run -1 toposweep check "$RESULT" --topology-conf halves.conf
+    [[ $output == *"n2: declared under a (line 1), but measured in the leaf of b"* ]]
+
+    toposweep export "$RESULT" -f hostfile --nodes 4 --gpus 4 >hosts
+    default=$(lab run srun --mpi=pmix -N4 -n4 "$BUILD/tests/ring_exchange")
+    placed=$(SLURM_HOSTFILE=hosts lab run srun --mpi=pmix -n4 -m arbitrary "$BUILD/tests/ring_exchange")
+    echo "# ring exchange: $placed MB/s placed, $default MB/s by default" >&3
+    jq -en "$placed >= 1.5 * $default"
+}
