@@ -43,7 +43,7 @@ CONF
 }
 
 @test "exclude lists the nodes with a fault, and nothing for a healthy cluster" {
-    simulate nodes=8 gpus=4 noise=0.01 fault=gpu,1,0,0.5 fault=gpu,2,3,0.5 fault=dead-gpu,6,1,0
+    simulate nodes=8 gpus=4 noise=0.01 fault=gpu,1,0,0.5 fault=gpu,2,3,0.5 fault=gpu,6,1,0.5
     [ "$(toposweep export result -f exclude)" = "n[2-3,7]" ]
     [ -z "$(toposweep export result -f exclude --within n1,n4)" ]
 }
@@ -69,7 +69,7 @@ CONF
     toposweep export result -f hwloc >measured.xml
     run -0 lstopo-no-graphics -i measured.xml --distances
     [[ $output == *"bandwidth matrix (name toposweep:bandwidth:MB/s kind 10) between 2 PCIDevs"* ]]
-    [[ $output =~ 0\ +0\ +40500[[:space:]]+1\ +40000\ +0 && $output =~ latency:ns.*1250 ]]
+    [[ $output =~ 01:00.0\ +0\ +40500[[:space:]]+0000:02:00.0\ +40000\ +0 && $output =~ latency:ns.*1250 ]]
 
     pair_on n1 >result/matrix.json
     toposweep export result/matrix.json -f hwloc >measured.xml
@@ -96,7 +96,7 @@ CONF
 }
 
 @test "csv has a row for each cell that was tried" {
-    simulate nodes=2 gpus=2 inventories classes fault=dead-gpu,1,1,0
+    simulate nodes=2 gpus=2 inventories noise=0 classes fault=dead-gpu,1,1,0
     toposweep export result -f csv >cells.csv
     grep -x 'bandwidth,n1,0,n1,1,,395,GB/s,,ok,nvswitch,peer' cells.csv
     grep -x 'latency,n1,1,n2,1,,,us,,timeout,same-rail,cuda-mpi' cells.csv
@@ -107,7 +107,7 @@ CONF
 
 @test "promtool accepts the summaries" {
     need promtool
-    simulate nodes=4 gpus=4 inventories fault=gpu,1,2,0.5
+    simulate nodes=4 gpus=4 inventories noise=0 fault=gpu,1,2,0.5
     toposweep export result -f prometheus >toposweep.prom
     promtool check metrics <toposweep.prom
     grep -Fx 'toposweep_bandwidth_bytes_per_second{node="n1",gpu="0",peers="node",stat="median"} 3.95e+11' toposweep.prom

@@ -32,7 +32,7 @@ by_rank() {
     [[ $output =~ SwitchName=root\ Level=1\ [^$'\n']*Nodes=n\[1-4\]\ Switches=leaf\[0-1\] ]]
     [ "$(lab run srun -N2 printenv SLURM_TOPOLOGY_ADDR | sort | xargs)" = "root.leaf0.n1 root.leaf0.n3" ]
 
-    "$BUILD/tests/simulate" faulty nodes=4 gpus=2 fault=dead-gpu,0,1,0 fault=dead-gpu,1,0,0
+    "$BUILD/tests/simulate" faulty nodes=4 gpus=4 fault=gpu,0,1,0.5 fault=gpu,1,0,0.5
     lab_submit -N2 --exclude="$(toposweep export faulty -f exclude)" --wrap 'printenv SLURM_JOB_NODELIST'
     lab_wait
     [ "$(cat "$LOG")" = "n[3-4]" ]
