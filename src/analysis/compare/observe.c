@@ -28,7 +28,7 @@ typedef struct {
 static double value_of(const Metric *metric, const Cell *cell)
 {
     double alone = metric->alone.count ? cells_get(&metric->alone, cell->from, cell->to) : NAN;
-    return isnan(alone) ? cell->value : alone;
+    return alone > 0 ? alone : cell->value;
 }
 
 /* The values and then the failures of a metric, as one list. False for a cell that tells nothing.
@@ -259,7 +259,7 @@ static int observe_place(Survey *survey, const Sample *samples, size_t count, do
                                    .to = roster_id(roster, sample->member, sample->to),
                                    .numa = survey->metric->shape == SHAPE_NUMA ? sample->to_slot
                                                                                : UNKNOWN,
-                                   .scatter = (float)log(sample->value / other->value),
+                                   .scatter = (float)(log(sample->value) - log(other->value)),
                                    .measured = sample->value,
                                    .expected = expected};
         if (sample->reach == REACH_OUTSIDE) {
@@ -343,7 +343,7 @@ static int observe_between_nodes(Survey *survey, Error *error)
         Observation observation = {.from = cell.from,
                                    .to = cell.to,
                                    .numa = UNKNOWN,
-                                   .scatter = (float)log(cell.value / expected),
+                                   .scatter = (float)(log(cell.value) - log(expected)),
                                    .measured = cell.value,
                                    .expected = expected};
         if (add_observation(survey, REACH_BETWEEN, observation, error) < 0)
