@@ -115,21 +115,6 @@ static const char *item_end(const char *text)
     }
 }
 
-static void sort_uniquely(Hostlist *list)
-{
-    if (list->count == 0)
-        return;
-    text_sort_natural(list->names, list->count);
-    size_t kept = 1;
-    for (size_t i = 1; i < list->count; i++) {
-        if (strcmp(list->names[i], list->names[kept - 1]) == 0)
-            free(list->names[i]);
-        else
-            list->names[kept++] = list->names[i];
-    }
-    list->count = kept;
-}
-
 int hostlist_parse(const char *text, Hostlist *list, Error *error)
 {
     *list = (Hostlist){0};
@@ -143,7 +128,7 @@ int hostlist_parse(const char *text, Hostlist *list, Error *error)
             return error_prefix(error, "bad host list at \"%.40s\"", item);
         }
     }
-    sort_uniquely(list);
+    list->count = text_sort_uniquely(list->names, list->count);
     return 0;
 }
 

@@ -84,6 +84,19 @@ void text_sort_natural(char **names, size_t count)
         qsort(names, count, sizeof *names, text_compare_names);
 }
 
+size_t text_sort_uniquely(char **names, size_t count)
+{
+    text_sort_natural(names, count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept > 0 && strcmp(names[i], names[kept - 1]) == 0)
+            free(names[i]);
+        else
+            names[kept++] = names[i];
+    }
+    return kept;
+}
+
 int text_find(const char *const *names, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)

@@ -16,6 +16,8 @@ int text_compare_natural(const char *a, const char *b);
 /* The same for qsort and bsearch over an array of names. */
 int text_compare_names(const void *a, const void *b);
 void text_sort_natural(char **names, size_t count);
+/* The same for allocated names, freeing any repeat. Returns how many are left. */
+size_t text_sort_uniquely(char **names, size_t count);
 
 /* The position of `name` in `names`, in any letter case, or -1. */
 int text_find(const char *const *names, size_t count, const char *name);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 const char *const severity_names[SEVERITY_COUNT] = {"fault", "note"};
 const char *const scope_names[SCOPE_COUNT] = {"gpu", "nic", "node", "link", "group"};
@@ -43,6 +44,11 @@ int finding_add_node(Finding *finding, const char *node, Error *error)
     for (size_t i = finding->node_count; i-- > 0;)
         if (strcmp(finding->nodes[i], node) == 0)
             return 0;
+    return finding_append_node(finding, node, error);
+}
+
+int finding_append_node(Finding *finding, const char *node, Error *error)
+{
     char *name = memory_format(error, "%s", node);
     char **slot = name ? APPEND(finding->nodes, finding->node_count, error) : NULL;
     if (!slot) {
@@ -51,6 +57,11 @@ int finding_add_node(Finding *finding, const char *node, Error *error)
     }
     *slot = name;
     return 0;
+}
+
+void finding_sort_nodes(Finding *finding)
+{
+    finding->node_count = text_sort_uniquely(finding->nodes, finding->node_count);
 }
 
 int finding_add_endpoint(Finding *finding, uint32_t endpoint, Error *error)

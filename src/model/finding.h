@@ -46,6 +46,9 @@ Finding *findings_add(Findings *findings, Severity severity, Scope scope, const 
                       Error *error);
 /* Does nothing if the finding has that node already. */
 int finding_add_node(Finding *finding, const char *node, Error *error);
+/* For many nodes: append them unchecked, then sort them, which drops repeats. */
+int finding_append_node(Finding *finding, const char *node, Error *error);
+void finding_sort_nodes(Finding *finding);
 int finding_add_endpoint(Finding *finding, uint32_t endpoint, Error *error);
 size_t findings_fault_count(const Findings *findings);
 void findings_free(Findings *findings);

@@ -59,6 +59,13 @@ slow_gpu() {
     [[ $output == *"not compared: bandwidth is a copy of nccl_sendrecv_1gpu"*"No cell could be compared"* ]]
 }
 
+@test "a GPU that has lost all its figures does not pass as unchanged" {
+    simulate old nodes=1 bandwidth-only
+    jq '.metrics.bandwidth.values |= (.[][3] = null | .[3][] = null)' old/matrix.json >new.json
+    run -1 toposweep compare old new.json
+    [[ $output == *"n1 GPU 3: its row of bandwidth is empty"* ]]
+}
+
 @test "bad usage and input" {
     simulate result nodes=2
     run -2 toposweep compare result absent

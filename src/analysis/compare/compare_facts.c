@@ -149,7 +149,8 @@ static int enter_change(const Roster *roster, const Oddity *oddities, size_t cou
     static const char *const codes[] = {
         [FACT_VERSION] = "other-version",   [FACT_SETTING] = "other-setting",
         [FACT_HARDWARE] = "other-hardware", [FACT_TRANSPORT] = "other-transport",
-        [FACT_IDENTITY] = "swapped-gpu",    [FACT_ADDRESS] = "other-address"};
+        [FACT_COVERAGE] = "other-coverage", [FACT_IDENTITY] = "swapped-gpu",
+        [FACT_ADDRESS] = "other-address"};
     const Fact *fact = oddities->fact;
     Difference *difference = ledger_add(ledger, weight_of(oddities, roster->basis), fact->scope,
                                         codes[fact->kind], fact->member, error);

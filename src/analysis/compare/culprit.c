@@ -25,7 +25,7 @@ static int add_endpoint(const Culprit *culprit, uint32_t id, Finding *finding, E
 {
     return finding_add_endpoint(finding, id, error) < 0
                ? -1
-               : finding_add_node(finding, seat_of(culprit, id)->member->name, error);
+               : finding_append_node(finding, seat_of(culprit, id)->member->name, error);
 }
 
 /* The ends of every cell that changed at least half as much as the typical one. */
@@ -44,6 +44,7 @@ static int add_all_ends(const Culprit *culprit, Finding *finding, Error *error)
     for (uint32_t id = 0; status == 0 && id < count; id++)
         status = touched[id] ? add_endpoint(culprit, id, finding, error) : 0;
     free(touched);
+    finding_sort_nodes(finding);
     return status;
 }
 
@@ -77,9 +78,11 @@ static int name_link(const Culprit *culprit, Difference *difference, Error *erro
         finding->from = (int)cell->from;
         finding->to = (int)cell->to;
     }
-    return add_endpoint(culprit, low, finding, error) < 0
-               ? -1
-               : add_endpoint(culprit, high, finding, error);
+    if (add_endpoint(culprit, low, finding, error) < 0 ||
+        add_endpoint(culprit, high, finding, error) < 0)
+        return -1;
+    finding_sort_nodes(finding);
+    return 0;
 }
 
 static int name_culprit(const Culprit *culprit, Difference *difference, Error *error)

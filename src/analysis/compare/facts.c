@@ -1,6 +1,7 @@
 #include "analysis/compare/facts.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -86,6 +87,19 @@ static void add_links(Lister *lister, const Gpu *gpu)
         add_flag(lister, "peer access", refused < known, "available", "unavailable");
 }
 
+/* In a complete matrix, a GPU without any cell would otherwise pass as unchanged. An import has
+ * only the tests that someone chose to run on that node. */
+static void add_coverage(Lister *lister, const Matrix *matrix, uint32_t position)
+{
+    const Metric *metric = matrix_metric(matrix, metric_catalogue[METRIC_BANDWIDTH].name);
+    bool imported = *matrix->run.source && strcmp(matrix->run.source, "sweep") != 0;
+    if (!metric || metric->values.count == 0 || matrix->incomplete || imported)
+        return;
+    bool tried = cells_row(&metric->values, position).count > 0 ||
+                 cells_row(&metric->failures, position).count > 0;
+    add(lister, FACT_COVERAGE, "its row of bandwidth", tried ? "a measured one" : "empty", tried);
+}
+
 static void add_card(Lister *lister, const Member *member, const Card *card)
 {
     const Gpu *gpu = card->gpu;
@@ -99,6 +113,8 @@ static void add_card(Lister *lister, const Member *member, const Card *card)
         add_text(lister, FACT_SETTING, "NIC", member->inventory->nics[gpu->nic].name);
     else if (endpoint)
         add_text(lister, FACT_SETTING, "NIC", endpoint->nic);
+    if (endpoint)
+        add_coverage(lister, &member->result->matrix, (uint32_t)card->position);
     if (!gpu)
         return;
     add(lister, FACT_HARDWARE, "state", *gpu->problem ? gpu->problem : "usable", !*gpu->problem);

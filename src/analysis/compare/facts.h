@@ -8,6 +8,7 @@ typedef enum {
     FACT_SETTING,
     FACT_HARDWARE,
     FACT_TRANSPORT,
+    FACT_COVERAGE,
     FACT_IDENTITY, /* of one device: no other node's is the same */
     FACT_ADDRESS,  /* like nodes may number their buses differently */
 } FactKind;

@@ -155,7 +155,7 @@ static int absorb(Difference *lead, Difference *other, Error *error)
 {
     Finding *finding = &lead->finding;
     for (size_t i = 0; i < other->finding.node_count; i++)
-        if (finding_add_node(finding, other->finding.nodes[i], error) < 0)
+        if (finding_append_node(finding, other->finding.nodes[i], error) < 0)
             return -1;
     for (size_t i = 0; i < other->finding.endpoint_count; i++)
         if (finding_add_endpoint(finding, other->finding.endpoints[i], error) < 0)
@@ -197,7 +197,7 @@ static int join_nodes(Ledger *ledger, Error *error)
 
 static int name_nodes(Finding *finding, Error *error)
 {
-    text_sort_natural(finding->nodes, finding->node_count);
+    finding_sort_nodes(finding);
     char *list = hostlist_format((const char *const *)finding->nodes, finding->node_count, error);
     if (!list)
         return -1;
