@@ -100,6 +100,11 @@ const Notice *matrix_notice(const Matrix *matrix, const char *code)
     return NULL;
 }
 
+bool matrix_is_imported(const Matrix *matrix)
+{
+    return *matrix->run.source && strcmp(matrix->run.source, "sweep") != 0;
+}
+
 #define METHOD_CODE "method"
 #define METHOD_VERB " is "
 

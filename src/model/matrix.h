@@ -103,5 +103,7 @@ const PairClass *matrix_class(const Matrix *matrix, uint32_t from, uint32_t to);
 const Notice *matrix_notice(const Matrix *matrix, const char *code);
 int matrix_find_node(const Matrix *matrix, const char *name);
 int matrix_find_endpoint(const Matrix *matrix, const char *node, int index);
+/* Made from another tool's output: neither a sweep nor a bare matrix. */
+bool matrix_is_imported(const Matrix *matrix);
 /* Empty where none is recorded. */
 const char *matrix_method(const Matrix *matrix, const char *metric);

@@ -189,9 +189,9 @@ static int enter_lone_gpus(const Roster *roster, const Member *holder, const Mem
         if (!difference)
             return -1;
         TEXT_COPY(difference->finding.device, card->pci);
-        text_format(difference->statement, SENTENCE_SIZE, "GPU %d%s%s %s, against %zu GPUs %s",
-                    card->index, *card->pci ? " at " : "", card->pci,
-                    missing ? "is missing" : "is new", (missing ? holder : other)->card_count,
+        text_format(difference->statement, SENTENCE_SIZE, "GPU %d%s%s is %s (%zu against %zu %s)",
+                    card->index, *card->pci ? " at " : "", card->pci, missing ? "missing" : "new",
+                    (missing ? other : holder)->card_count, (missing ? holder : other)->card_count,
                     basis_words(roster->basis));
         if (!missing && card->position != UNKNOWN &&
             finding_add_endpoint(&difference->finding,

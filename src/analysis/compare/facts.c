@@ -1,7 +1,6 @@
 #include "analysis/compare/facts.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -92,8 +91,7 @@ static void add_links(Lister *lister, const Gpu *gpu)
 static void add_coverage(Lister *lister, const Matrix *matrix, uint32_t position)
 {
     const Metric *metric = matrix_metric(matrix, metric_catalogue[METRIC_BANDWIDTH].name);
-    bool imported = *matrix->run.source && strcmp(matrix->run.source, "sweep") != 0;
-    if (!metric || metric->values.count == 0 || matrix->incomplete || imported)
+    if (!metric || metric->values.count == 0 || matrix->incomplete || matrix_is_imported(matrix))
         return;
     bool tried = cells_row(&metric->values, position).count > 0 ||
                  cells_row(&metric->failures, position).count > 0;

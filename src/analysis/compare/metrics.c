@@ -19,11 +19,6 @@ static const double ADVISORY_FLOOR = 0.6;
 static const double TIER_RATE_FLOOR = 0.13;
 static const double TIER_TIME_FLOOR = 0.6;
 
-static bool is_sweep(const Matrix *matrix)
-{
-    return strcmp(matrix->run.source, "sweep") == 0;
-}
-
 static const char *memory_words(const Matrix *matrix)
 {
     const Endpoint *first = matrix->endpoints;
@@ -65,8 +60,8 @@ static void set_floors(Survey *survey)
         const Matrix *matrix = &roster->results[i]->matrix;
         if (!survey->metrics[i])
             continue;
-        all_sweeps &= is_sweep(matrix);
-        any_import |= *matrix->run.source && !is_sweep(matrix);
+        all_sweeps &= *matrix->run.source && !matrix_is_imported(matrix);
+        any_import |= matrix_is_imported(matrix);
         survey->is_advisory |= survey->metrics[i]->advisory;
     }
     bool is_time = metric_lower_is_better(survey->metric);
