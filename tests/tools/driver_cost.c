@@ -1,0 +1,127 @@
+/* driver_cost bare | driver_cost FOLDER, under a launcher: prints the seconds of one round in which
+ * each rank swaps a number with a partner. "bare" ends rounds with a barrier. Otherwise the real
+ * driver runs them, with its orders, reports and journal, over a station that does only the swap.
+ */
+#include <mpi.h>
+#include <string.h>
+
+#include "sweep/sweep.h"
+
+enum { SWAP_TAG = 16 };
+
+struct Station {
+    int unused;
+};
+
+static int swap(int partner)
+{
+    int ours = 0, theirs;
+    return MPI_Sendrecv(&ours, 1, MPI_INT, partner, SWAP_TAG, &theirs, 1, MPI_INT, partner,
+                        SWAP_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+Station *station_open(Host *host, const Seat *seat, Error *error)
+{
+    static Station station;
+    (void)host, (void)seat, (void)error;
+    return &station;
+}
+
+int station_attach_thread(Station *station, Error *error)
+{
+    (void)station, (void)error;
+    return 0;
+}
+
+int station_offers(Station *station, Transport transport, Error *error)
+{
+    (void)station, (void)transport, (void)error;
+    return 0;
+}
+
+void station_visit(Station *station, const Visit *visit, Outcome *outcome)
+{
+    const Member *partner = &visit->members[1 - visit->self];
+    (void)station;
+    outcome->status = swap(partner->rank) == MPI_SUCCESS ? CELL_OK : CELL_ERROR;
+    outcome->count = 0;
+    for (int metric = METRIC_BANDWIDTH; metric <= METRIC_LATENCY; metric++)
+        outcome->readings[outcome->count++] =
+            (Reading){.metric = (MetricId)metric,
+                      .from = visit->members[visit->self].endpoint,
+                      .to = partner->endpoint,
+                      .transport = visit->transport,
+                      .value = 1};
+}
+
+const char *station_stage(const Station *station)
+{
+    (void)station;
+    return "measure";
+}
+
+void station_close(Station *station)
+{
+    (void)station;
+}
+
+static int run_bare(const Launch *launch)
+{
+    int last = launch->size - 1;
+    int status = MPI_Init(NULL, NULL) | MPI_Barrier(MPI_COMM_WORLD);
+    double started = clock_now();
+    for (int round = 0; round < last; round++) {
+        int partner = launch->rank == last    ? round
+                      : launch->rank == round ? last
+                                              : (2 * round + last - launch->rank) % last;
+        status |= swap(partner) | MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (launch->rank == COORDINATOR)
+        printf("%g\n", (clock_now() - started) / last);
+    return (status | MPI_Finalize()) != MPI_SUCCESS;
+}
+
+static int coordinate(Rank *rank, Error *error)
+{
+    Meeting meeting;
+    Result result = {0};
+    int status = meeting_hold(rank, &meeting, error) == 0 &&
+                         sweep_run(rank, &meeting, &result, error) == SWEEP_FINE
+                     ? 0
+                     : -1;
+    if (status == 0)
+        printf("%g\n", result.matrix.run.seconds / (double)result.matrix.run.rounds);
+    if (status == 0)
+        status = meeting_dismiss(rank, &meeting, 1, error);
+    result_free(&result);
+    meeting_free(&meeting);
+    return status;
+}
+
+static int run_driver(const Launch *launch, const char *folder, Error *error)
+{
+    Settings settings = {
+        .folder = folder, .device = DEVICE_HOST, .skip_retest = true, .timeout = 60};
+    Rank *rank =
+        probes_parse("bandwidth,bandwidth_bidirectional,latency", &settings.probes, error) < 0
+            ? NULL
+            : rank_start(launch, &settings, error);
+    int status = !rank ? -1 : launch->rank == COORDINATOR ? coordinate(rank, error) : 1;
+    while (status > 0 && launch->rank != COORDINATOR)
+        status = rank_obey(rank, error);
+    return status < 0 ? -1 : rank_leave(rank, error);
+}
+
+int main(int argc, char **argv)
+{
+    Launch launch;
+    Error error = {"usage: mpirun -n EVEN-NUMBER driver_cost bare|FOLDER"};
+    if (argc == 2 && launcher_read(&launch, &error) == 0 && launch.size % 2 == 0) {
+        if (strcmp(argv[1], "bare") == 0)
+            return run_bare(&launch);
+        if (run_driver(&launch, argv[1], &error) == 0)
+            return 0;
+    }
+    fprintf(stderr, "%s\n", error.text);
+    return 1;
+}
