@@ -19,7 +19,7 @@ typedef struct {
     char job[LABEL_SIZE];
     char device[LABEL_SIZE];    /* gpu, host */
     char plan[LABEL_SIZE];      /* full, quick, like */
-    char probes[CPU_LIST_SIZE]; /* names, with commas */
+    char probes[1024];          /* names, with commas */
     char transport[LABEL_SIZE]; /* as asked for: auto, or a transport's name */
     bool share_gpus;
     bool same_rail;

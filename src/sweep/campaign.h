@@ -11,10 +11,11 @@ typedef enum { WITHIN_NODE, BETWEEN_NODES, SCOPE_COUNT } Scope;
 
 /* How an endpoint's visits have gone lately. A dead NIC leaves its GPU fine within the node. */
 typedef struct {
-    int strikes;   /* failures in a row */
-    bool proven;   /* its last visit worked */
-    bool on_trial; /* set aside, and now trying again with a proven partner */
-    bool barred;   /* it failed that too */
+    int strikes;        /* failures in a row */
+    uint32_t struck_by; /* the node of the last of them */
+    bool proven;        /* its last visit worked */
+    bool on_trial;      /* set aside, and now trying again with a proven partner */
+    bool barred;        /* it failed that too */
 } Form;
 
 /* An endpoint in this launch. */
@@ -45,6 +46,7 @@ typedef struct {
     Journal *journal;
     JournalHistory history;
     Cells done[PHASE_COUNT]; /* visits that earlier launches tried */
+    Cells retries; /* failed cells of pairs that are tried again: a bit for each MetricId */
     Result like;
     Cells like_sizes;
 

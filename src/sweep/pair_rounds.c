@@ -80,25 +80,29 @@ static int try_suspects(Campaign *campaign, Error *error)
     return status < 0 ? -1 : cells_finish(done, error);
 }
 
+typedef enum { IN_GOOD_STANDING, ON_TRIAL_ELSEWHERE, ON_ANY_TRIAL, GROUND_COUNT } Ground;
+
 /* Moves the deferred pairs that can be measured now to `ready`: all of endpoints in good standing,
  * and one for each trial. */
 static int choose_ready(Campaign *campaign, Pairs *ready, Error *error)
 {
-    Pairs waiting = campaign->deferred;
-    Pairs rest = {0};
-    campaign->deferred = (Pairs){0};
-    int status = 0;
-    for (size_t i = 0; status == 0 && i < waiting.count; i++)
-        if (!rails_leave_out(campaign, waiting.items[i]))
-            status = pairs_add(standing_allows(campaign, waiting.items[i]) ? ready : &rest,
-                               waiting.items[i], error);
-    for (size_t i = 0; status == 0 && i < rest.count; i++)
-        status =
-            pairs_add(standing_grant_trial(campaign, rest.items[i]) ? ready : &campaign->deferred,
-                      rest.items[i], error);
-    free(waiting.items);
-    free(rest.items);
-    return status;
+    Pairs *waiting = &campaign->deferred;
+    for (int ground = 0; ground < GROUND_COUNT; ground++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < waiting->count; i++) {
+            Pair pair = waiting->items[i];
+            if (rails_leave_out(campaign, pair))
+                continue;
+            if (!(ground == IN_GOOD_STANDING
+                      ? standing_allows(campaign, pair)
+                      : standing_grant_trial(campaign, pair, ground == ON_TRIAL_ELSEWHERE)))
+                waiting->items[kept++] = pair;
+            else if (pairs_add(ready, pair, error) < 0)
+                return -1;
+        }
+        waiting->count = kept;
+    }
+    return 0;
 }
 
 /* 1 if it measured something, 0 if nothing was ready, or -1. */

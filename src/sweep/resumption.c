@@ -1,5 +1,7 @@
 #include "sweep/resumption.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "sweep/round.h"
@@ -125,6 +127,36 @@ static int mark_done(Campaign *campaign, Phase phase, const Metric *metric, Erro
     return cells_finish(&campaign->done[phase], error);
 }
 
+_Static_assert(METRIC_COUNT <= DBL_MANT_DIG, "a cell's value must hold a bit for each metric");
+
+static int mark_retries(Campaign *campaign, int id, const Metric *metric, Error *error)
+{
+    Cells *retries = &campaign->retries;
+    size_t earlier_count = retries->count;
+    for (size_t i = 0; i < metric->failures.count; i++) {
+        const Cell *cell = &metric->failures.items[i];
+        bool mendable = !campaign->settings.relaunch &&
+                        (cell->value == CELL_TIMEOUT || cell->value == CELL_ERROR);
+        if (!mendable && cell->value != CELL_UNREACHABLE)
+            continue;
+        double earlier = cells_get(&(Cells){retries->items, earlier_count}, cell->from, cell->to);
+        if (cells_add(retries, cell->from, cell->to, ldexp(1, id) + (isnan(earlier) ? 0 : earlier),
+                      error) < 0)
+            return -1;
+    }
+    return cells_finish(retries, error);
+}
+
+static int reopen_retries(Campaign *campaign, Error *error)
+{
+    for (size_t i = 0; i < campaign->retries.count; i++) {
+        Pair visit = pair_of(campaign->retries.items[i].from, campaign->retries.items[i].to);
+        if (cells_add(&campaign->done[PHASE_PAIR], visit.a, visit.b, NAN, error) < 0)
+            return -1;
+    }
+    return cells_finish(&campaign->done[PHASE_PAIR], error);
+}
+
 /* A round is recorded whole or not at all, so any cell of a visit shows that it took place. */
 int resumption_find_done(Campaign *campaign, Error *error)
 {
@@ -135,9 +167,10 @@ int resumption_find_done(Campaign *campaign, Error *error)
             const Metric *metric = metrics >> id & 1 ? matrix_metric(&campaign->result.matrix,
                                                                      metric_catalogue[id].name)
                                                      : NULL;
-            if (metric && mark_done(campaign, (Phase)phase, metric, error) < 0)
+            if (metric && (mark_done(campaign, (Phase)phase, metric, error) < 0 ||
+                           (phase == PHASE_PAIR && mark_retries(campaign, id, metric, error) < 0)))
                 return -1;
         }
     }
-    return 0;
+    return reopen_retries(campaign, error);
 }

@@ -7,5 +7,6 @@
  * holds only this launch's endpoints; `run` describes it. */
 int resumption_check(const Campaign *campaign, const RunInfo *run, const Result *earlier,
                      Error *error);
-/* Fills Campaign.done from the matrix. What was unreachable is tried again. */
+/* Fills Campaign.done and Campaign.retries from the matrix. What was unreachable is tried again. So
+ * are pairs with a timeout or an error, if it is the user who resumes and may have mended them. */
 int resumption_find_done(Campaign *campaign, Error *error);

@@ -33,14 +33,25 @@ void standing_put_out(Attendee *attendee, const char *reason)
     attendee->out = true;
 }
 
-static void strike(Attendee *attendee, Scope scope, const Report *failure)
+static bool is_elsewhere(const Form *form, Scope scope, uint32_t node)
+{
+    return scope == WITHIN_NODE || form->struck_by != node;
+}
+
+static uint32_t partner_node(const Campaign *campaign, Pair pair, int end)
+{
+    return campaign->result.matrix.endpoints[end ? pair.a : pair.b].node_id;
+}
+
+/* Only a trial elsewhere shows that the endpoint itself is the cause. */
+static void strike(Attendee *attendee, Scope scope, uint32_t by, const Report *failure)
 {
     Form *form = &attendee->form[scope];
-    if (form->on_trial && !attendee->out)
+    if (form->on_trial && !attendee->out && is_elsewhere(form, scope, by))
         text_format(attendee->reason, sizeof attendee->reason,
-                    "set aside: it failed with %d partners %s in a row (%s)", form->strikes + 1,
+                    "set aside: it failed with several partners %s in a row (%s)",
                     scope == WITHIN_NODE ? "of its node" : "on other nodes", failure->cause);
-    *form = (Form){.strikes = form->strikes + 1, .barred = form->on_trial};
+    *form = (Form){.strikes = form->strikes + 1, .struck_by = by, .barred = form->on_trial};
 }
 
 /* Whether a failure is this end's own doing, so that the other is not to blame. */
@@ -58,11 +69,11 @@ void standing_note(Campaign *campaign, Pair pair, const Report *failure)
         if (!failure)
             ends[i]->form[scope] = (Form){.proven = true};
         else if (blamed[i] || !blamed[1 - i])
-            strike(ends[i], scope, failure);
+            strike(ends[i], scope, partner_node(campaign, pair, i), failure);
     }
 }
 
-bool standing_grant_trial(Campaign *campaign, Pair pair)
+bool standing_grant_trial(Campaign *campaign, Pair pair, bool elsewhere)
 {
     Scope scope = campaign_scope(campaign, pair);
     Attendee *ends[] = {&campaign->attendees[pair.a], &campaign->attendees[pair.b]};
@@ -70,7 +81,8 @@ bool standing_grant_trial(Campaign *campaign, Pair pair)
         return false;
     for (int i = 0; i < 2; i++) {
         Form *form = &ends[i]->form[scope];
-        if (is_set_aside(form) && !form->barred && ends[1 - i]->form[scope].proven)
+        if (is_set_aside(form) && !form->barred && ends[1 - i]->form[scope].proven &&
+            (!elsewhere || is_elsewhere(form, scope, partner_node(campaign, pair, i))))
             return form->on_trial = true;
     }
     return false;

@@ -70,6 +70,7 @@ static void release(Campaign *campaign)
     journal_history_free(&campaign->history);
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         cells_free(&campaign->done[phase]);
+    cells_free(&campaign->retries);
     result_free(&campaign->like);
     cells_free(&campaign->like_sizes);
     free(campaign->attendees);

@@ -103,6 +103,21 @@ static void merge(Tally *tally, size_t first)
     tally->count = kept;
 }
 
+/* A pair that is tried again keeps the cells that it finished before. */
+static void keep_only_retried(Tally *tally, size_t first, const Cells *retries, Pair pair)
+{
+    if (isnan(cells_get(retries, pair.a, pair.b)) && isnan(cells_get(retries, pair.b, pair.a)))
+        return;
+    size_t kept = first;
+    for (size_t i = first; i < tally->count; i++) {
+        const Reading *reading = &tally->cells[i].reading;
+        double metrics = cells_get(retries, reading->from, reading->to);
+        if (!isnan(metrics) && (uint64_t)metrics >> reading->metric & 1)
+            tally->cells[kept++] = tally->cells[i];
+    }
+    tally->count = kept;
+}
+
 static void name_paths(Tally *tally, size_t first, const Result *result)
 {
     for (JournalCell *cell = tally->cells + first; cell < tally->cells + tally->count; cell++) {
@@ -140,5 +155,7 @@ int tally_visit(Tally *tally, const Campaign *campaign, Phase phase, Pair pair, 
         merge(tally, first);
         name_paths(tally, first, &campaign->result);
     }
+    if (phase == PHASE_PAIR)
+        keep_only_retried(tally, first, &campaign->retries, pair);
     return 0;
 }

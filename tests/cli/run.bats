@@ -189,6 +189,7 @@ once() {
 }
 
 @test "a full disk gives a clear error and no matrix" {
+    # shellcheck disable=SC2016 # for the rank's shell
     run -3 launch 8 bash -c '[ "$PMIX_RANK" != 0 ] || { (
         until [ -e out/cells.jsonl ]; do sleep 0.01; done; prlimit --pid $$ --fsize=4096) & }
         exec "$0" run --device host -o out' "$TOPOSWEEP"

@@ -3,6 +3,7 @@
  * driver runs them, with its orders, reports and journal, over a station that does only the swap.
  */
 #include <mpi.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "sweep/sweep.h"

@@ -19,6 +19,7 @@ enum { GPUS = 4, MOST_NODES = 32 };
 typedef struct {
     bool (*fails)(uint32_t from, uint32_t to);
     double (*rate)(uint32_t from, uint32_t to, size_t company);
+    Pair route;      /* two nodes */
     size_t timeouts; /* rounds in which a pair timed out */
     struct {
         Report report;
@@ -148,7 +149,7 @@ static bool dead_node(uint32_t from, uint32_t to)
 
 static bool dead_node_pair(uint32_t from, uint32_t to)
 {
-    return from / GPUS == 1 && to / GPUS == 5;
+    return from / GPUS == world.route.a && to / GPUS == world.route.b;
 }
 
 static bool separate_rails(uint32_t from, uint32_t to)
@@ -184,10 +185,15 @@ static void the_victims_of_a_dead_node_keep_their_cells(void **state)
 static void a_dead_route_loses_neither_node(void **state)
 {
     (void)state;
-    world.fails = dead_node_pair;
-    const Matrix *matrix = sweep(8);
-    assert_only_faults_cost_cells(matrix, false);
-    assert_int_equal(matrix->loss_count, 0);
+    for (uint32_t one = 0; one < 7; one++)
+        for (uint32_t other = one + 1; other < 7; other++) {
+            assert_int_equal(world.fails ? clean_up(NULL) : 0, 0);
+            world.fails = dead_node_pair;
+            world.route = (Pair){one, other};
+            const Matrix *matrix = sweep(7);
+            assert_only_faults_cost_cells(matrix, false);
+            assert_int_equal(matrix->loss_count, 0);
+        }
 }
 
 static void separate_rails_are_found_once_and_are_no_failure(void **state)

@@ -1,0 +1,79 @@
+# For the sweeps through sbatch of a cluster that breaks. They mostly wait for deadlines and check no
+# rate, so the failure_*.bats files can run side by side.
+# shellcheck source=tests/cluster/lab.bash
+source "$(dirname "${BASH_SOURCE[0]}")/lab.bash"
+
+teardown() {
+    lab_stop
+}
+
+# Shaped links make each round long enough to break into.
+start_lab() {
+    need_root
+    lab_start 2 2 2 2
+    lab shape all 800
+}
+
+# submit [RUN-OPTION...]
+submit() {
+    lab_submit "$ROOT/jobs/sweep.sbatch" --device host --timeout 3 --no-retest "$@"
+}
+
+resume() {
+    local folder=$RESULT
+    submit --resume "$folder"
+    RESULT=$folder
+}
+
+# Returns as soon as that many rounds of pairs have begun.
+await_round() {
+    lab_until 60 test -e "$RESULT/cells.jsonl"
+    timeout 60 grep -q -m 1 . < <(timeout 60 tail -s 0.01 -n +1 -f "$RESULT/cells.jsonl" 3>&- |
+        grep --line-buffered '"phase":"pair"' | sed -u -n "$1{p;q}")
+}
+
+# signal_rank SIGNAL RANK
+signal_rank() {
+    # shellcheck disable=SC2016 # for the shell in the lab
+    lab run bash -c 'for pid in $(pgrep -x toposweep); do
+        if grep -qzx "PMIX_RANK=$2" "/proc/$pid/environ"; then exec kill "-$1" "$pid"; fi
+    done; exit 1' signal_rank "$@"
+}
+
+# The bandwidth cells without a value, between endpoints whose NODE:INDEX does not match $1.
+holes_apart_from() {
+    jq -c --arg lost "^($1)" '[.endpoints[] | "\(.node):\(.index)"] as $names | .metrics.bandwidth.values as $values
+        | [$names | keys[] | select($names[.] | test($lost) | not)] as $healthy
+        | [$healthy[] as $from | $healthy[] as $to | select($from != $to and $values[$from][$to] == null)
+           | [$names[$from], $names[$to]]]' "$RESULT/matrix.json"
+}
+
+lost() {
+    jq -r '[.losses[]? | .node + (if .index == null then "" else ":\(.index)" end)] | join(" ")' "$RESULT/matrix.json"
+}
+
+no_cell_twice() {
+    [ -z "$(jq -r 'select(.record == "cell" and .status == "ok" and (.alone | not))
+        | "\(.metric) \(.from) \(.to)"' "$RESULT/cells.jsonl" | sort | uniq -d)" ]
+}
+
+# ends_with STATUS LOST: the job ends by itself, names just that, and has everything else.
+ends_with() {
+    lab_wait 120
+    [ "$JOB_STATUS" = "$1" ]
+    [ "$(lost)" = "$2" ]
+    [ "$(holes_apart_from "${2:-nothing}")" = "[]" ]
+    [ "$(jq '[.endpoints[].node] | unique | length' "$RESULT/matrix.json")" -ge 3 ]
+    no_cell_twice
+    valid matrix "$RESULT/matrix.json"
+    valid inventory "$RESULT"/inventory/*.json
+    valid_journal "$RESULT/cells.jsonl"
+}
+
+queue_is_empty() {
+    [ -z "$(lab run squeue -h)" ]
+}
+
+relaunched() {
+    jq -e --arg text "$1" 'any(.notices[]; .code == "relaunch" and (.text | test($text)))' "$RESULT/matrix.json"
+}
