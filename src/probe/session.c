@@ -83,7 +83,9 @@ int session_end(Session *session, Error *error)
 {
     *session->stage = "disconnect";
     give_back(session, true);
-    if (channel_meet(&session->site.channel, error))
+    /* A GPU that broke meanwhile has unmapped nothing, so partners must not free theirs. */
+    if (DEVICE_CALL(session->site.device, idle, LANE_OUT, error) < 0 ||
+        channel_meet(&session->site.channel, error))
         return -1;
     channel_close(&session->site.channel);
     return 0;
