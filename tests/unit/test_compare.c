@@ -295,6 +295,20 @@ static void test_other_ways_of_measuring_are_not_compared(void **state)
     assert_int_equal(scene->comparison.compared_cells, 0);
 }
 
+static void test_of_host_memory_only_the_network_rate_proves_a_fault(void **state)
+{
+    static const SimFaultKind kinds[] = {SIM_SLOW_GPU_WITHIN_NODE, SIM_LATE_NODE, SIM_SLOW_NODE};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        Scene *scene = sweep_twice(state, (Simulation){.nodes = 4, .gpus = 4},
+                                   (SimFault){kinds[i], .loss = 0.6});
+        for (size_t k = 0; k < 32; k++)
+            scene->results[k / 16].matrix.endpoints[k % 16].kind = ENDPOINT_HOST;
+        bool proven = kinds[i] == SIM_SLOW_NODE;
+        assert_string_equal(compare(scene, COMPARE_RUNS, proven)->code,
+                            proven ? "slower" : "maybe-slower");
+    }
+}
+
 static size_t judge_by_baseline(const Scene *scene, const Hostlist *within, Findings *findings)
 {
     size_t judged = 0;
@@ -350,6 +364,7 @@ int main(void)
         scene_test(test_a_missing_gpu_shifts_no_other),
         scene_test(test_node_types_are_told_apart_with_and_without_models),
         scene_test(test_other_ways_of_measuring_are_not_compared),
+        scene_test(test_of_host_memory_only_the_network_rate_proves_a_fault),
         scene_test(test_a_baseline_judges_new_nodes_by_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

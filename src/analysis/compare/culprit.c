@@ -154,7 +154,7 @@ static Difference *add_difference(const Culprit *culprit, Ledger *ledger, Error 
     const char *code = worse ? "slower" : "faster";
     if (isnan(cell->measured) || isnan(cell->expected)) {
         code = worse ? "failing" : "recovered";
-    } else if (culprit->survey->is_advisory) {
+    } else if (culprit->survey->tolerances[culprit->reach].is_advisory) {
         code = worse ? "maybe-slower" : "maybe-faster";
         weight = WEIGHT_REMARK;
     }

@@ -158,7 +158,8 @@ int compare_explain(const Survey *survey, Reach reach, Observations *observation
         return -1;
     int status = shift_by_failure(&inquiry) ? try_all(&inquiry, error) : 0;
     if (status == 0)
-        status = compare_estimate_noise(survey, observations, &inquiry.endpoint_noise, error);
+        status =
+            compare_estimate_noise(survey, reach, observations, &inquiry.endpoint_noise, error);
     if (status == 0) {
         shift_by_value(&inquiry);
         status = try_all(&inquiry, error);

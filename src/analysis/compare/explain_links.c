@@ -104,7 +104,7 @@ static size_t choose_outliers(const void *context, size_t item, size_t buckets[2
     const Inquiry *inquiry = context;
     const Observation *cell = &inquiry->cells[item];
     double size = fabsf(cell->shift);
-    if (!(size > inquiry->survey->cell_floor) ||
+    if (!(size > inquiry->survey->tolerances[inquiry->reach].cell_floor) ||
         !inquiry_is_beyond_noise(inquiry, cell, 1, inquiry->count) ||
         (cell->explained_by && !(2 * size > fabs(log(cell->measured / cell->expected)))))
         return 0;

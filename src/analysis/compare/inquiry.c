@@ -24,10 +24,8 @@ size_t inquiry_member_number(const Inquiry *inquiry, uint32_t id)
 
 static double floor_for(const Inquiry *inquiry, size_t cells)
 {
-    const Survey *survey = inquiry->survey;
-    if (inquiry->reach == REACH_OUTSIDE)
-        return survey->outside_floor;
-    return cells < FEWEST_FOR_A_GROUP ? survey->cell_floor : survey->group_floor;
+    const Tolerance *tolerance = &inquiry->survey->tolerances[inquiry->reach];
+    return cells < FEWEST_FOR_A_GROUP ? tolerance->cell_floor : tolerance->group_floor;
 }
 
 bool inquiry_is_beyond_noise(const Inquiry *inquiry, const Observation *median, size_t cells,

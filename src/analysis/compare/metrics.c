@@ -51,37 +51,43 @@ static bool are_alike(const Matrix *a, const Metric *in_a, const Matrix *b, cons
     return false;
 }
 
-static void set_floors(Survey *survey)
+/* What the CPU drives follows the node's load: of host memory only the network's rate is steady. */
+static bool follows_load(const Endpoint *endpoint, Reach reach, bool is_time)
+{
+    if (endpoint->kind == ENDPOINT_HOST)
+        return is_time || reach == REACH_OWN || reach == REACH_WITHIN;
+    return endpoint->shared && reach == REACH_OWN;
+}
+
+static Tolerance tolerance_of(const Survey *survey, Reach reach)
 {
     const Roster *roster = survey->roster;
+    bool is_time = metric_lower_is_better(survey->metric);
     bool all_sweeps = true;
     bool any_import = false;
     for (size_t i = 0; i < roster->result_count; i++) {
         const Matrix *matrix = &roster->results[i]->matrix;
         if (!survey->metrics[i])
             continue;
+        if (survey->metrics[i]->advisory || follows_load(matrix->endpoints, reach, is_time))
+            return (Tolerance){ADVISORY_FLOOR, ADVISORY_FLOOR, true};
         all_sweeps &= *matrix->run.source && !matrix_is_imported(matrix);
         any_import |= matrix_is_imported(matrix);
-        survey->is_advisory |= survey->metrics[i]->advisory;
     }
-    bool is_time = metric_lower_is_better(survey->metric);
+    if (!all_sweeps && strstr(survey->metric->name, "bidirectional"))
+        return (Tolerance){BIDIRECTIONAL_FLOOR, BIDIRECTIONAL_FLOOR, any_import};
     double scale = (is_time ? 2 : 1) * (survey->mixed_tools ? 2 : 1);
-    survey->group_floor = scale * GROUP_FLOOR;
-    survey->cell_floor = scale * CELL_FLOOR;
-    if (survey->is_advisory) {
-        survey->group_floor = survey->cell_floor = ADVISORY_FLOOR;
-    } else if (!all_sweeps && strstr(survey->metric->name, "bidirectional")) {
-        survey->group_floor = survey->cell_floor = BIDIRECTIONAL_FLOOR;
-        survey->is_advisory = any_import;
-    }
-    survey->outside_floor = fmax(survey->cell_floor, is_time ? TIER_TIME_FLOOR : TIER_RATE_FLOOR);
+    if (reach != REACH_OUTSIDE)
+        return (Tolerance){scale * GROUP_FLOOR, scale * CELL_FLOOR, false};
+    double floor = fmax(scale * CELL_FLOOR, is_time ? TIER_TIME_FLOOR : TIER_RATE_FLOOR);
+    return (Tolerance){floor, floor, false};
 }
 
 static int run_survey(Survey *survey, Ledger *ledger, Error *error)
 {
-    set_floors(survey);
     int status = compare_observe(survey, error);
     for (int reach = 0; reach < REACH_COUNT; reach++) {
+        survey->tolerances[reach] = tolerance_of(survey, (Reach)reach);
         if (status == 0)
             status =
                 compare_explain(survey, (Reach)reach, &survey->observations[reach], ledger, error);

@@ -14,7 +14,7 @@ enum { FEWEST_FIGURES = 12, FEWEST_ENDPOINTS = 8, FEWEST_OF_A_SIZE = 48, SIZE_CO
 static const double THIRD_WIDTH = 0.8615;
 
 typedef struct {
-    const Survey *survey;
+    double floor;
     Observations *observations;
     double *scratch;
     double *effects; /* each endpoint's median scatter: at 2e as the sender, 2e + 1 the receiver */
@@ -59,7 +59,7 @@ static double residual(const Estimate *estimate, size_t item)
     for (size_t i = choose_roles(estimate->observations->items, item, roles); i-- > 0;)
         if (fabs(estimate->effects[roles[i]]) > fabs(effect))
             effect = estimate->effects[roles[i]];
-    double floor = estimate->survey->group_floor;
+    double floor = estimate->floor;
     if (fabs(effect) <= floor)
         effect = fabs(estimate->centre) <= floor ? estimate->centre : 0;
     return estimate->observations->items[item].scatter - effect;
@@ -136,11 +136,12 @@ static int spread_by_size(Estimate *estimate, const Buckets *sizes, double *endp
     return 0;
 }
 
-int compare_estimate_noise(const Survey *survey, Observations *observations, double *endpoint_noise,
-                           Error *error)
+int compare_estimate_noise(const Survey *survey, Reach reach, Observations *observations,
+                           double *endpoint_noise, Error *error)
 {
     *endpoint_noise = 0;
-    Estimate estimate = {survey, observations, .effect_count = 2 * survey->roster->seat_count};
+    Estimate estimate = {survey->tolerances[reach].group_floor, observations,
+                         .effect_count = 2 * survey->roster->seat_count};
     estimate.scratch = memory_array(observations->count, sizeof(double), error);
     estimate.effects = memory_array(estimate.effect_count, sizeof(double), error);
     Buckets sizes = {0};

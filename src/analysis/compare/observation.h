@@ -34,16 +34,20 @@ typedef struct {
     size_t count;
 } Observations;
 
+/* The least shifts that count, however quiet the figures are. */
+typedef struct {
+    double group_floor;
+    double cell_floor;
+    bool is_advisory; /* no shift can prove a fault */
+} Tolerance;
+
 /* A metric, in each result that measured it in the same way. */
 typedef struct {
     const Roster *roster;
     const Metric *metric;
     const Metric **metrics; /* by result; NULL for one that takes no part */
     bool mixed_tools;
-    bool is_advisory;   /* it can't prove a fault */
-    double group_floor; /* the least shift that counts, however quiet the figures are */
-    double cell_floor;
-    double outside_floor;
+    Tolerance tolerances[REACH_COUNT];
 
     Observations observations[REACH_COUNT];
     size_t other_transport; /* cells left out because they were asked to go another way */
@@ -52,8 +56,8 @@ typedef struct {
 int compare_observe(Survey *survey, Error *error);
 /* Sets each observation's noise, a standard deviation of its shift, and gives that of whole
  * endpoints on top of it. Both are 0 where there are too few figures to tell. */
-int compare_estimate_noise(const Survey *survey, Observations *observations, double *endpoint_noise,
-                           Error *error);
+int compare_estimate_noise(const Survey *survey, Reach reach, Observations *observations,
+                           double *endpoint_noise, Error *error);
 /* Enters the fewest culprits that account for the shifts and the failures. */
 int compare_explain(const Survey *survey, Reach reach, Observations *observations, Ledger *ledger,
                     Error *error);
