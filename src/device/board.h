@@ -29,6 +29,12 @@ typedef struct {
     const void *from;
 } Copy;
 
+/* The shape of a strided copy. All but `count` are in bytes. */
+typedef struct {
+    size_t count, width;
+    size_t to_pitch, from_pitch;
+} Rows;
+
 /* A ping-pong: one untimed round trip, then `laps` of `trips` round trips each. */
 typedef struct {
     uint64_t key; /* the same on both sides, and new for each rally */

@@ -57,6 +57,13 @@ typedef struct {
 
     /* Two copies by one kernel, whose warps take turns between them. */
     int (*copy_two)(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error);
+    /* The runtime's strided copy. */
+    int (*copy_rows)(Device *device, Lane lane, Copy copy, const Rows *rows, Error *error);
+    /* Of a matrix of 8-byte words, through shared memory. `from` has `rows` rows. */
+    int (*transpose)(Device *device, Lane lane, void *to, const void *from, size_t rows,
+                     size_t columns, Error *error);
+    /* Keeps every multiprocessor at arithmetic for that long. */
+    int (*compute)(Device *device, Lane lane, double seconds, Error *error);
     /* Returns the address by which the GPU knows that host memory. */
     void *(*pin)(Device *device, void *memory, size_t bytes, Error *error);
     void (*unpin)(Device *device, void *memory);

@@ -23,6 +23,8 @@ static int queue_copy(const CopyFlow *copy, Error *error)
 {
     Device *device = copy->flow.site->device;
     Copy both[2] = {{copy->to, copy->from}, copy->carried};
+    if (copy->rows.count)
+        return DEVICE_CALL(device, copy_rows, copy->lane, both[0], &copy->rows, error);
     return copy->carried.to
                ? DEVICE_CALL(device, copy_two, copy->lane, both, copy->size.bytes, error)
                : DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from,
@@ -58,9 +60,14 @@ int flow_poll_marks(Flow *flow, Lane lane, Error *error)
 
 static int poll(Flow *flow, Error *error)
 {
-    Lane lane = ((CopyFlow *)flow)->lane;
-    flow->site->device->board->gate_closed[lane] = 0;
-    return flow_poll_marks(flow, lane, error);
+    const CopyFlow *copy = (CopyFlow *)flow;
+    Device *device = flow->site->device;
+    device->board->gate_closed[copy->lane] = 0;
+    int idle = copy->compute_seconds > 0 ? DEVICE_CALL(device, idle, LANE_COMPUTE, error) : 0;
+    if (idle < 0 ||
+        (idle && DEVICE_CALL(device, compute, LANE_COMPUTE, copy->compute_seconds, error)))
+        return -1;
+    return flow_poll_marks(flow, copy->lane, error);
 }
 
 /* A copy and its mark cost a few microseconds, which is under 1% of this pace. */

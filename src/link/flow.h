@@ -56,7 +56,9 @@ typedef struct {
     Engine engine;
     void *to;
     const void *from;
-    Copy carried; /* if set, a second copy of the same size that the same kernel makes */
+    Copy carried;           /* if set, a second copy of the same size that the same kernel makes */
+    Rows rows;              /* if set, the shape of each transfer */
+    double compute_seconds; /* if set, kernels of this length keep LANE_COMPUTE busy meanwhile */
     Size size;
 } CopyFlow;
 

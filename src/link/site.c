@@ -5,13 +5,18 @@
 
 static const double drain_spin = 100e-6;
 
-int site_drain(Site *site, Lane lane, Error *error)
+int site_await(Site *site, Lane lane, double spin, Error *error)
 {
     int idle;
     for (double since = clock_now(); !(idle = DEVICE_CALL(site->device, idle, lane, error));)
-        if (channel_pause(&site->channel, since, drain_spin, error))
+        if (channel_pause(&site->channel, since, spin, error))
             return -1;
     return idle < 0 ? -1 : 0;
+}
+
+int site_drain(Site *site, Lane lane, Error *error)
+{
+    return site_await(site, lane, drain_spin, error);
 }
 
 int site_fill(Site *site, Place place, size_t bytes, uint64_t seed, Error *error)

@@ -21,6 +21,8 @@ typedef struct {
 
 /* Waits until the lane has done its work. */
 int site_drain(Site *site, Lane lane, Error *error);
+/* The same, keeping the CPU for `spin` seconds. */
+int site_await(Site *site, Lane lane, double spin, Error *error);
 /* Each waits for its end, and does nothing for a place that is elsewhere. `wrong` is left alone, or
  * becomes 1 more than the offset of a wrong word. Checking covers `slots` copies of the payload. */
 int site_fill(Site *site, Place place, size_t bytes, uint64_t seed, Error *error);

@@ -13,11 +13,7 @@ static Stream stream_from(Session *session, const Probe *probe, Link *link, size
                    .engine = probe->variant & KERNEL ? ENGINE_KERNEL : ENGINE_COPY,
                    .read = probe->variant & READ,
                    .both_ways = probe->variant & BOTH_WAYS};
-    return (Stream){.flow = link->type->flow(link, &route),
-                    .bytes = session->visit->bytes[sender],
-                    .fitted = session->fitted[link->transport][sender],
-                    .reading = reading_of(probe->metric, session_endpoint(session, sender),
-                                          session_endpoint(session, 1 - sender), link->transport)};
+    return stream_over_link(session, link, &route, probe->metric);
 }
 
 static int measure_each_way(Session *session, const Probe *probe, Link *link, Error *error)

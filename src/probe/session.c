@@ -10,9 +10,6 @@
 #include "base/random.h"
 #include "base/text.h"
 
-/* A host link is far slower than device memory, and pinning is slower still. */
-enum { DEVICE_TO_HOST_BOX_RATIO = 16 };
-
 typedef struct {
     size_t box_bytes;
     char card[LABEL_SIZE]; /* empty unless it is shared */
@@ -57,6 +54,22 @@ int session_begin(Session *session, Error *error)
     return greet(session, error);
 }
 
+static void release_area(Session *session, NumaArea *area)
+{
+    if (area->memory.device)
+        DEVICE_CALL(session->site.device, unpin, area->memory.host);
+    if (area->memory.host)
+        host_release(session->host, area->memory.host, area->memory.bytes);
+    *area = (NumaArea){0};
+}
+
+void session_return_borrowed(Session *session)
+{
+    if (session->borrowed)
+        DEVICE_CALL(session->site.device, unmap, session->borrowed);
+    session->borrowed = NULL;
+}
+
 /* Unless the device is idle, memory stays as it is: giving it back would wait for the device. */
 static void give_back(Session *session, bool idle)
 {
@@ -67,12 +80,11 @@ static void give_back(Session *session, bool idle)
             free(session->links[i]);
         session->links[i] = NULL;
     }
-    for (size_t i = 0; idle && i < session->area_count; i++) {
-        const Pinned *memory = &session->areas[i].memory;
-        if (memory->device)
-            DEVICE_CALL(session->site.device, unpin, memory->host);
-        if (memory->host)
-            host_release(session->host, memory->host, memory->bytes);
+    for (size_t i = 0; idle && i < session->area_count; i++)
+        release_area(session, &session->areas[i]);
+    if (idle) {
+        release_area(session, &session->near);
+        session_return_borrowed(session);
     }
     free(session->areas);
     session->areas = NULL;
@@ -186,15 +198,17 @@ Link *session_memory_link(Session *session, Error *error)
     return session_link(session, has_memory ? asked : TRANSPORT_UNKNOWN, error);
 }
 
-static int add_area(Session *session, int numa, Error *error)
+size_t session_host_box(const Session *session)
 {
-    Device *device = session->site.device;
-    size_t box = device->ample_bytes / DEVICE_TO_HOST_BOX_RATIO;
+    size_t box = session->site.device->ample_bytes / HOST_BOX_RATIO;
     while (box < largest_transfer(session->visit))
         box *= 2;
-    NumaArea *area = APPEND(session->areas, session->area_count, error);
-    if (!area)
-        return -1;
+    return box;
+}
+
+static int make_area(Session *session, NumaArea *area, int numa, size_t box, Error *error)
+{
+    Device *device = session->site.device;
     area->numa = numa;
     Pinned *memory = &area->memory;
     memory->bytes = 2 * box;
@@ -203,6 +217,26 @@ static int add_area(Session *session, int numa, Error *error)
     (void)madvise(memory->host, memory->bytes, MADV_HUGEPAGE); /* they pin far quicker */
     memory->device = DEVICE_CALL(device, pin, memory->host, memory->bytes, error);
     return memory->device ? 0 : error_prefix(error, "NUMA node %d", numa);
+}
+
+static int add_area(Session *session, int numa, Error *error)
+{
+    NumaArea *area = APPEND(session->areas, session->area_count, error);
+    return area ? make_area(session, area, numa, session_host_box(session), error) : -1;
+}
+
+const NumaArea *session_near_area(Session *session, size_t box, Error *error)
+{
+    if (session->near.memory.bytes >= 2 * box)
+        return &session->near;
+    release_area(session, &session->near);
+    const Inventory *inventory = host_inventory(session->host);
+    int numa = session->endpoint->numa;
+    for (size_t i = 0; i < inventory->numa_count; i++)
+        if (numa == UNKNOWN || !host_numa_usable(session->host, numa))
+            numa = inventory->numa_nodes[i].index;
+    return make_area(session, &session->near, numa, slot_stride(box), error) ? NULL
+                                                                             : &session->near;
 }
 
 int session_each_numa(Session *session,

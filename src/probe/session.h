@@ -4,6 +4,9 @@
 #include "link/link.h"
 #include "probe/station.h"
 
+/* A host link is far slower than device memory, and pinning is slower still. */
+enum { HOST_BOX_RATIO = 16 };
+
 /* Pinned memory on one NUMA node, of two boxes like the device's. */
 typedef struct {
     int numa;
@@ -27,6 +30,8 @@ typedef struct {
     bool slicing_known, time_sliced;
     NumaArea *areas;
     size_t area_count;
+    NumaArea near;
+    void *borrowed; /* another member's block that a probe has mapped */
 } Session;
 
 /* Meets the other members. Whatever it yields, the session is to be ended. */
@@ -50,6 +55,12 @@ Link *session_memory_link(Session *session, Error *error);
 int session_each_numa(Session *session,
                       int (*each)(Session *, const NumaArea *, const void *context, Error *),
                       const void *context, Error *error);
+/* The size of the boxes of those areas. */
+size_t session_host_box(const Session *session);
+/* An area where this rank runs, with boxes at least that large. It lasts until the next call. */
+const NumaArea *session_near_area(Session *session, size_t box, Error *error);
+/* Unmaps `borrowed`, if it is set. No queued work may use it. */
+void session_return_borrowed(Session *session);
 
 /* A reading that has no value yet. */
 Reading reading_of(MetricId metric, uint32_t from, uint32_t to, Transport transport);

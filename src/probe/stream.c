@@ -10,6 +10,8 @@ enum {
     REFIT_FACTOR = 4,
 };
 
+static const double loaded_budget = 30e-3;
+
 /* What the members tell each other of one stream. */
 typedef struct {
     uint64_t posted;
@@ -41,6 +43,7 @@ typedef struct {
     size_t count;
     bool timing;
     bool refit;
+    double timed_from;
     double moved; /* when a post last ended */
     Tallies all[GPU_LIMIT];
 } Run;
@@ -90,7 +93,8 @@ static int end_lap(Run *run, Meter *meter, Error *error)
     const Sample *samples = meter->samples.items;
     if (meter->samples.count == PILOT_SAMPLES)
         meter->too_short = is_too_short(meter, fmin(samples[0].value, samples[1].value));
-    meter->enough |= meter->too_short || samples_suffice(&meter->samples, visit);
+    bool lasted = visit->repeats || clock_now() - run->timed_from >= meter->stream->duration;
+    meter->enough |= meter->too_short || (lasted && samples_suffice(&meter->samples, visit));
     return 0;
 }
 
@@ -247,6 +251,7 @@ static int run_pass(Run *run, Error *error)
 
     *session->stage = "measure";
     run->timing = true;
+    run->timed_from = clock_now();
     if (stream_until(run, has_enough, error) || stream_through_exchange(run, NULL, error))
         return -1;
     run->timing = false;
@@ -276,6 +281,22 @@ static int verify(Run *run, Error *error)
         samples_hand_out(&run->meters[i].samples, session->visit, &stream->reading);
     }
     return 0;
+}
+
+Stream stream_over_link(Session *session, Link *link, const Route *route, MetricId metric)
+{
+    size_t sender = route->lane == LANE_OUT ? session->visit->self : 1 - session->visit->self;
+    return (Stream){.flow = link->type->flow(link, route),
+                    .bytes = session->visit->bytes[sender],
+                    .fitted = session->fitted[link->transport][sender],
+                    .reading = reading_of(metric, session_endpoint(session, sender),
+                                          session_endpoint(session, 1 - sender), link->transport)};
+}
+
+void stream_under_load(Stream *stream)
+{
+    stream->uneven = true;
+    stream->flow->pace.budget = loaded_budget;
 }
 
 int streams_measure(Session *session, Stream *streams, size_t count, Error *error)

@@ -14,8 +14,14 @@ typedef struct {
     size_t bytes;    /* of one transfer, or 0 to fit the link */
     Size fitted;     /* where fitting starts, or zero; afterwards, what it came to */
     bool uneven;     /* as in probe/samples.h */
+    double duration; /* seconds for which it is sampled at least, unless the visit has `repeats` */
     Reading reading; /* names the cell; afterwards it is complete, on both sides of a paired flow */
 } Stream;
+
+/* One direction of a pair's traffic, at the size that the visit asks or that fitted last. */
+Stream stream_over_link(Session *session, Link *link, const Route *route, MetricId metric);
+/* For a stream that competes with others: its figure is its share over a longer time. */
+void stream_under_load(Stream *stream);
 
 int streams_measure(Session *session, Stream *streams, size_t count, Error *error);
 /* The first stream's reading with the sum of both rates. */

@@ -70,6 +70,24 @@ static int copy_two(Device *device, Lane lane, const Copy copies[2], size_t byte
     return GPU_CALL(error, launch_two_copies, stream_of(device, lane), copies, bytes);
 }
 
+static int copy_rows(Device *device, Lane lane, Copy ends, const Rows *rows, Error *error)
+{
+    return GPU_CALL(error, cudaMemcpy2DAsync, ends.to, rows->to_pitch, ends.from, rows->from_pitch,
+                    rows->width, rows->count, cudaMemcpyDefault, stream_of(device, lane));
+}
+
+static int transpose(Device *device, Lane lane, void *to, const void *from, size_t rows,
+                     size_t columns, Error *error)
+{
+    return GPU_CALL(error, launch_transpose, stream_of(device, lane), to, from, rows, columns);
+}
+
+static int compute(Device *device, Lane lane, double seconds, Error *error)
+{
+    return GPU_CALL(error, launch_compute, stream_of(device, lane), device->processors,
+                    ticks_of(device, seconds), gpu_of(device)->board);
+}
+
 static int fill(Device *device, Lane lane, void *memory, size_t bytes, uint64_t seed, Error *error)
 {
     return GPU_CALL(error, launch_fill, stream_of(device, lane), device->processors, memory, bytes,
@@ -191,6 +209,9 @@ const DeviceType gpu_type = {.attach = attach,
                              .between = between,
                              .idle = idle,
                              .copy_two = copy_two,
+                             .copy_rows = copy_rows,
+                             .transpose = transpose,
+                             .compute = compute,
                              .pin = pin,
                              .unpin = unpin,
                              .share = share,

@@ -49,6 +49,11 @@ cudaError_t launch_fill(cudaStream_t stream, unsigned processors, void *memory, 
 cudaError_t launch_check(cudaStream_t stream, unsigned processors, const void *memory, size_t bytes,
                          uint64_t seed, Board *board);
 
+cudaError_t load_compute_kernels(void);
+cudaError_t launch_transpose(cudaStream_t stream, void *to, const void *from, size_t rows,
+                             size_t columns);
+cudaError_t launch_compute(cudaStream_t stream, unsigned processors, uint64_t ticks, Board *board);
+
 /* `patience` is in ticks. */
 cudaError_t load_latency_kernels(void);
 cudaError_t launch_gate(cudaStream_t stream, Lane lane, uint64_t patience, Board *board);

@@ -9,7 +9,7 @@
 static int load_all_kernels(Error *error)
 {
     static cudaError_t (*const loaders[])(void) = {load_copy_kernels, load_payload_kernels,
-                                                   load_latency_kernels};
+                                                   load_latency_kernels, load_compute_kernels};
     for (size_t i = 0; i < COUNT_OF(loaders); i++)
         if (gpu_check(loaders[i](), "loading the kernels", error))
             return -1;

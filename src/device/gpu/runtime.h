@@ -56,6 +56,7 @@ enum { GPU_VERSION_MAJOR = 10000000, GPU_VERSION_MINOR = 100000 };
 #define cudaIpcOpenMemHandle hipIpcOpenMemHandle
 #define cudaMalloc hipMalloc
 #define cudaMemGetInfo hipMemGetInfo
+#define cudaMemcpy2DAsync hipMemcpy2DAsync
 #define cudaMemcpyAsync hipMemcpyAsync
 #define cudaMemcpyDefault hipMemcpyDefault
 #define cudaMemsetAsync hipMemsetAsync
