@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "schedule/circle.h"
 #include "support/simulator.h"
 #include "support/unit.h"
 
@@ -33,13 +34,16 @@ static bool tier_matches(const Matrix *matrix, const Tier *tier, const Simulatio
     return true;
 }
 
-static void expect_exact(const Simulation *wanted)
+static void expect_exact_after(const Simulation *wanted,
+                               void (*change)(const Simulation *, Matrix *))
 {
     Simulation simulation = simulation_completed(wanted);
     Result result = {0};
     Tiers tiers;
     Error error;
     assert_ok(simulate(&simulation, &result, &error), &error);
+    if (change)
+        change(&simulation, &result.matrix);
     assert_ok(tiers_infer(&result, &tiers, &error), &error);
     const Tier *leaves = &tiers.items[tiers.node_tier + 1];
     size_t found = tiers_network_count(&tiers);
@@ -55,6 +59,11 @@ static void expect_exact(const Simulation *wanted)
     tiers_free(&tiers);
     result_free(&result);
     assert_true(exact);
+}
+
+static void expect_exact(const Simulation *simulation)
+{
+    expect_exact_after(simulation, NULL);
 }
 
 static Simulation any_cluster(uint64_t seed, int tier_count)
@@ -150,6 +159,68 @@ static void finds_leaves_that_are_slow_only_in_company(void **state)
     }
 }
 
+/* The leaf that a transfer leaves, or -1 if it stays within it. */
+static int uplink_of(const Simulation *simulation, uint32_t from, uint32_t to)
+{
+    int leaf = simulation_leaf(simulation, (int)from);
+    return leaf == simulation_leaf(simulation, (int)to) ? -1 : leaf;
+}
+
+/* The flows on the same uplink while nodes meet round-robin; `a` sends to `b`. */
+static double flows_beside(const Simulation *simulation, uint32_t a, uint32_t b, bool both_ways)
+{
+    uint32_t count = (uint32_t)simulation->nodes;
+    uint32_t round = 0;
+    while (circle_partner(count, round, a) != b)
+        round++;
+    double flows = 0;
+    for (uint32_t from = 0; from < count && uplink_of(simulation, a, b) >= 0; from++) {
+        uint32_t to = circle_partner(count, round, from);
+        flows += (both_ways || (from < to) == (a < b)) &&
+                 uplink_of(simulation, from, to) == uplink_of(simulation, a, b);
+    }
+    return fmax(flows, 1);
+}
+
+/* One GPU a node, and uplinks as fast as one of them. A third of the slow cells are retested.
+ * Latency is that of a busy host: one figure for both directions, all over the place. */
+static void share_uplinks(const Simulation *simulation, Matrix *matrix)
+{
+    Error error;
+    size_t slow = 0;
+    for (size_t m = 0; m < 3; m++) {
+        Metric *metric = matrix->metrics[m];
+        for (Cell *cell = metric->values.items; cell < metric->values.items + metric->values.count;
+             cell++) {
+            uint64_t random = simulation->seed << 32 | (1U << cell->from | 1U << cell->to);
+            double flows = flows_beside(simulation, cell->from, cell->to, m == 1);
+            if (m < 2 && flows > 1 && slow++ % 3 == 0)
+                assert_ok(cells_add(&metric->alone, cell->from, cell->to, cell->value, &error),
+                          &error);
+            cell->value =
+                m < 2 ? cell->value / flows : 10 * exp(random_unit(&random) + random_unit(&random));
+        }
+    }
+    assert_ok(matrix_finish(matrix, &error), &error);
+}
+
+static void finds_leaves_that_slow_each_other_round_by_round(void **state)
+{
+    (void)state;
+    const int shapes[][2] = {{4, 2}, {6, 3}, {8, 4}, {12, 4}, {16, 4}, {4, 4}, {6, 6}};
+    for (uint64_t seed = 0; seed < 140; seed++) {
+        const int *shape = shapes[seed % COUNT_OF(shapes)];
+        expect_exact_after(&(Simulation){.seed = seed,
+                                         .nodes = shape[0],
+                                         .gpus = 1,
+                                         .leaf_nodes = shape[1],
+                                         .tiers = shape[0] == shape[1] ? 1 : 2,
+                                         .shuffled_nodes = true,
+                                         .noise = 0.02},
+                           share_uplinks);
+    }
+}
+
 static void finds_leaves_in_a_sampled_sweep(void **state)
 {
     (void)state;
@@ -197,6 +268,7 @@ int main(void)
         cmocka_unit_test(faults_and_mixed_nodes_make_no_tier),
         cmocka_unit_test(a_slow_uplink_makes_no_pod),
         cmocka_unit_test(finds_leaves_that_are_slow_only_in_company),
+        cmocka_unit_test(finds_leaves_that_slow_each_other_round_by_round),
         cmocka_unit_test(finds_leaves_in_a_sampled_sweep),
         cmocka_unit_test(only_bridged_cards_are_islands),
     };

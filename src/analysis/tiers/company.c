@@ -27,10 +27,11 @@ typedef struct {
     double *pulls; /* by group */
 } Search;
 
-static int weigh_edges(Search *search, Error *error)
+/* `share` is that of slow cells between groups. */
+static int weigh_edges(Search *search, double share, Error *error)
 {
     const Cells *edges = &search->graph->edges;
-    double share = fmin(search->slow_share, 0.9);
+    cells_free(&search->gains);
     double normal = log((1 - STRAY_SLOWNESS * share) / (1 - share));
     for (const Cell *edge = edges->items; edge < edges->items + edges->count; edge++) {
         double gain = edge->value * log(STRAY_SLOWNESS) + (1 - edge->value) * normal;
@@ -41,8 +42,8 @@ static int weigh_edges(Search *search, Error *error)
     return cells_finish(&search->gains, error);
 }
 
-/* Moves the unit to the group that pulls hardest, or out on its own. Returns what that gains. */
-static double move(Search *search, uint32_t unit)
+/* Moves the unit to the group that pulls hardest, or out on its own. Returns whether it moved. */
+static bool move(Search *search, uint32_t unit)
 {
     Cells row = cells_row(&search->gains, unit);
     uint32_t home = search->group_of[unit];
@@ -55,29 +56,27 @@ static double move(Search *search, uint32_t unit)
     if (search->pulls[best] < 0)
         for (best = 0; search->sizes[best] > 0;)
             best++;
-    double gain = search->pulls[best] - search->pulls[home];
+
     for (size_t i = 0; i < row.count; i++)
         search->pulls[search->group_of[row.items[i].to]] = 0;
     search->sizes[home]--;
     search->sizes[search->group_of[unit] = best]++;
-    return gain;
+    return best != home;
 }
 
-static double climb(Search *search, uint64_t *random)
+static void climb(Search *search, uint64_t *random)
 {
     uint32_t count = search->graph->unit_count;
     groups_reset(search->group_of, count);
     groups_measure(search->group_of, count, search->sizes);
-    double total = 0;
     for (uint32_t i = 0; i < count; i++)
-        total += move(search, (uint32_t)random_below(random, count));
-    double before = -1;
-    for (int pass = 0; pass < MOST_PASSES && total > before; pass++) {
-        before = total;
+        move(search, (uint32_t)random_below(random, count));
+    bool moved = true;
+    for (int pass = 0; pass < MOST_PASSES && moved; pass++) {
+        moved = false;
         for (uint32_t unit = 0; unit < count; unit++)
-            total += move(search, unit);
+            moved |= move(search, unit);
     }
-    return total;
 }
 
 /* Slow edges that fall into separate webs fit other groupings as well: one disturbed round does. */
@@ -96,49 +95,57 @@ static bool slow_edges_hang_together(Search *search)
     return false;
 }
 
-static bool judge(Search *search, Proposal *proposal)
+/* Returns the evidence for the grouping in hand, or 0 if it explains too little. */
+static double judge(Search *search, Step *step)
 {
     const Graph *graph = search->graph;
-    const uint32_t *group_of = proposal->group_of;
-    uint32_t several = groups_measure(group_of, graph->unit_count, search->sizes);
-    proposal->strays = 0;
+    uint32_t several = groups_measure(search->group_of, graph->unit_count, search->sizes);
     double weight = fmin(graph->depth, INDEPENDENT_SAMPLES);
     Tally tally = {0};
     for (size_t i = 0; i < graph->edges.count; i++) {
         const Cell *edge = &graph->edges.items[i];
-        uint32_t a = group_of[edge->from];
-        uint32_t b = group_of[edge->to];
-        if (search->sizes[a] == 1 || search->sizes[b] == 1)
-            continue;
+        uint32_t a = search->group_of[edge->from];
+        uint32_t b = search->group_of[edge->to];
+
         tally.total[a != b] += weight;
         tally.slow[a != b] += weight * edge->value;
     }
-    if (tally.total[0] == 0 || tally.total[1] == 0)
-        return false;
-    double evidence = tally_evidence(&tally, graph->unit_count, several);
-    Step *step = &proposal->step;
+    if (several < 2 || tally.total[0] == 0 || tally.total[1] == 0)
+        return 0;
+    uint32_t groups = 0;
+    for (uint32_t group = 0; group < graph->unit_count; group++)
+        groups += search->sizes[group] > 0;
+    double evidence = tally_evidence(&tally, graph->unit_count, groups);
     *step = (Step){.clarity = evidence >= CLEAR_EVIDENCE ? CLARITY_CLEAR : CLARITY_WEAK,
                    .ratio = NAN,
                    .separation = NAN,
                    .slow_within = tally.slow[0] / tally.total[0],
                    .slow_between = tally.slow[1] / tally.total[1]};
-    return evidence >= LEAST_EVIDENCE &&
-           step->slow_within <= MOST_STRAY_SLOWNESS * step->slow_between &&
-           slow_edges_hang_together(search);
+    return step->slow_within <= MOST_STRAY_SLOWNESS * step->slow_between ? evidence : 0;
 }
 
-static void keep_best_climb(Search *search, Proposal *proposal)
+/* Between a half and all of the cells lie between groups, so both ends of that range are tried. */
+static int keep_best_climb(Search *search, Proposal *proposal, Error *error)
 {
     size_t starts = 1 + EDGE_BUDGET / search->graph->edges.count;
     uint64_t random = 0;
-    double best = -1;
-    for (size_t start = 0; start < starts && start < MOST_STARTS; start++) {
-        double total = climb(search, &random);
-        if (total <= best)
-            continue;
-        best = total;
-        memcpy(proposal->group_of, search->group_of, search->graph->unit_count * sizeof(uint32_t));
+    double best = 0;
+    for (int factor = 1; factor <= 2; factor++) {
+        if (weigh_edges(search, fmin(factor * search->slow_share, 0.9), error) < 0)
+            return -1;
+        for (size_t start = 0; start < starts && start < MOST_STARTS; start++) {
+            Step step;
+            climb(search, &random);
+            double evidence = judge(search, &step);
+            if (evidence <= best)
+                continue;
+            best = evidence;
+            *proposal = (Proposal){proposal->group_of, step, 0};
+            memcpy(proposal->group_of, search->group_of,
+                   search->graph->unit_count * sizeof(uint32_t));
+        }
     }
+    return best >= LEAST_EVIDENCE && slow_edges_hang_together(search);
 }
 
 int company_find(const Graph *graph, Proposal *proposal, Error *error)
@@ -152,10 +159,8 @@ int company_find(const Graph *graph, Proposal *proposal, Error *error)
     search.sizes = memory_array(graph->unit_count, sizeof(uint32_t), error);
     search.pulls = memory_array(graph->unit_count, sizeof(double), error);
     int found = -1;
-    if (search.group_of && search.sizes && search.pulls && weigh_edges(&search, error) == 0) {
-        keep_best_climb(&search, proposal);
-        found = judge(&search, proposal);
-    }
+    if (search.group_of && search.sizes && search.pulls)
+        found = keep_best_climb(&search, proposal, error);
     cells_free(&search.gains);
     free(search.group_of);
     free(search.sizes);

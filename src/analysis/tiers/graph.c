@@ -124,5 +124,5 @@ double tally_evidence(const Tally *tally, uint32_t unit_count, uint32_t group_co
     return log_likelihood(tally->slow[0], tally->total[0]) +
            log_likelihood(tally->slow[1], tally->total[1]) -
            log_likelihood(tally->slow[0] + tally->slow[1], tally->total[0] + tally->total[1]) -
-           unit_count * log(group_count);
+           (unit_count * log(group_count) - lgamma(group_count + 1));
 }

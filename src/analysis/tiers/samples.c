@@ -107,15 +107,32 @@ static int add_slowness(const Matrix *matrix, const Metric *metric, Cells *sampl
     return status;
 }
 
-/* One-way streams that cross an uplink in opposite directions don't meet; two-way streams do. */
-static int add_company(const Matrix *matrix, const Metric *one_way, Cells *samples, Error *error)
+static double count_slow(const Cells *samples)
+{
+    double count = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        count += samples->items[i].value;
+    return count;
+}
+
+/* One-way streams that cross an uplink in opposite directions don't meet; two-way streams do. Takes
+ * the metric that shows more. */
+static int find_company(const Matrix *matrix, const Metric *one_way, Cells *samples, Error *error)
 {
     const Metric *two_way = matrix_metric(matrix, "bandwidth_bidirectional");
     if (!recovers_alone(matrix, one_way) && !recovers_alone(matrix, two_way))
         return 0;
-    if (two_way && two_way != one_way && add_slowness(matrix, two_way, samples, error) < 0)
-        return -1;
-    return add_slowness(matrix, one_way, samples, error);
+    Cells other = {0};
+    int status = add_slowness(matrix, one_way, samples, error);
+    if (status == 0 && two_way)
+        status = add_slowness(matrix, two_way, &other, error);
+    if (count_slow(&other) > count_slow(samples)) {
+        Cells beaten = *samples;
+        *samples = other;
+        other = beaten;
+    }
+    cells_free(&other);
+    return status;
 }
 
 int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error *error)
@@ -124,7 +141,7 @@ int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error
     if (!metric)
         return 0;
     if (sign == SIGN_COMPANY)
-        return add_company(matrix, metric, samples, error);
+        return find_company(matrix, metric, samples, error);
     bool on_rails = has_enough_on_rails(matrix, metric);
     for (size_t i = 0; i < metric->values.count; i++) {
         const Cell *cell = &metric->values.items[i];

@@ -144,8 +144,11 @@ static int judge(Search *search, double gap, Step *step, Error *error)
     const Graph *graph = search->graph;
     double spread = measure_levels(search);
     double height = search->between - search->within;
-    double doubt = 1 / sqrt((double)graph->edges.count * graph->depth);
-    if (!(height >= fmax(search->least_step, 0.25 * doubt)) || gap < height / 5)
+    Tally tally = tally_edges(search);
+    /* Samples without scatter are copies: a latency serves for both directions. */
+    double doubt =
+        1 / sqrt((tally.total[0] + tally.total[1]) * (graph->scatter > 0 ? graph->depth : 1));
+    if (!(height >= fmax(search->least_step, 0.2 * doubt)) || gap < height / 5)
         return 0;
     Graph groups;
     int status = graph_contract(&graph->edges, search->anchor_of, graph->unit_count, BY_MEDIAN,
@@ -155,7 +158,6 @@ static int judge(Search *search, double gap, Step *step, Error *error)
         return -1;
     double noise = graph->scatter / sqrt(fmin(graph->depth, INDEPENDENT_SAMPLES));
     noise = fmax(fmax(noise, NOISE_FLOOR), fmax(spread, groups.scatter));
-    Tally tally = tally_edges(search);
     *step = (Step){.clarity = height >= CLEAR_SEPARATION * noise ? CLARITY_CLEAR : CLARITY_WEAK,
                    .ratio = exp(height),
                    .separation = height / noise,
