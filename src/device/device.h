@@ -55,7 +55,7 @@ typedef struct {
 
     /* The rest is for GPUs only. */
 
-    /* Two copies by one kernel, whose warps take turns between them. */
+    /* Two copies by one kernel, which keeps them in step. */
     int (*copy_two)(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error);
     /* The runtime's strided copy. */
     int (*copy_rows)(Device *device, Lane lane, Copy copy, const Rows *rows, Error *error);

@@ -42,17 +42,17 @@ static MPI_Request *alarm_requests(const Channel *channel)
     return channel->mail->requests + 2 * channel->count;
 }
 
-static int choose_tags(Channel *channel, uint32_t serial, Error *error)
+static int choose_tags(Channel *channel, Error *error)
 {
     int *limit = NULL, known = 0;
     if (MPI_CALL(error, MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, &limit, &known))
         return -1;
     uint32_t visits = (uint32_t)((known ? *limit : INT16_MAX) - FIRST_LINK_TAG) / TAGS_PER_VISIT;
-    channel->first_tag = FIRST_LINK_TAG + (int)(serial % visits) * TAGS_PER_VISIT;
+    channel->first_tag = FIRST_LINK_TAG + (int)(channel->serial % visits) * TAGS_PER_VISIT;
     return 0;
 }
 
-int channel_open(Channel *channel, uint32_t serial, Error *error)
+int channel_open(Channel *channel, Error *error)
 {
     channel->failure = CELL_ERROR;
     channel->listened = clock_now();
@@ -63,7 +63,7 @@ int channel_open(Channel *channel, uint32_t serial, Error *error)
         return -1;
     for (size_t i = 0; i < request_count(channel); i++)
         channel->mail->requests[i] = MPI_REQUEST_NULL;
-    return channel->count > 1 ? choose_tags(channel, serial, error) : 0;
+    return channel->count > 1 ? choose_tags(channel, error) : 0;
 }
 
 void channel_close(Channel *channel)

@@ -21,6 +21,7 @@ typedef struct {
     size_t count;
     size_t self;
     double deadline;
+    uint32_t serial;    /* of the visit */
     CellStatus failure; /* what a failed call amounts to: CELL_ERROR unless more is known */
     bool blameless;     /* the failure is not known to be this rank's own */
     bool alarmed;       /* it came from another member */
@@ -30,8 +31,8 @@ typedef struct {
     Mail *mail;
 } Channel;
 
-/* The caller has set the first four fields. */
-int channel_open(Channel *channel, uint32_t serial, Error *error);
+/* The caller has set the first five fields. */
+int channel_open(Channel *channel, Error *error);
 void channel_close(Channel *channel);
 int channel_tag(const Channel *channel, ChannelTag tag);
 /* Of two members, the other's rank. */

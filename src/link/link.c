@@ -43,6 +43,13 @@ void link_close(Link *link)
     free(link);
 }
 
+void links_finish(void)
+{
+    for (size_t i = 0; i < TRANSPORT_COUNT; i++)
+        if (link_types[i] && link_types[i]->finish)
+            link_types[i]->finish();
+}
+
 int link_needs_gpu(const Device *device, Error *error)
 {
     return device->kind == ENDPOINT_GPU ? 0 : error_set(error, "it is for GPUs, not host memory");

@@ -40,6 +40,8 @@ typedef struct {
     void (*stop)(Link *link);
     /* Optional: gives back what `open` took, or a part of it, once the device is idle. */
     void (*close)(Link *link);
+    /* Optional: gives back what the transport has kept beyond its visits. */
+    void (*finish)(void);
     /* The flow is the link's, and valid until the next one in that lane. */
     Flow *(*flow)(Link *link, const Route *route);
     /* Leaves the serving side the time of each lap. A link without memory sends the start of its
@@ -64,6 +66,8 @@ int link_open(Link **link, Transport transport, Site *site, Error *error);
 /* Each takes NULL. */
 void link_stop(Link *link);
 void link_close(Link *link);
+/* After the last visit. */
+void links_finish(void);
 
 /* For the transports. */
 int link_needs_gpu(const Device *device, Error *error);

@@ -103,12 +103,19 @@ static int open_nccl(Link *base, Error *error)
 }
 
 /* Unlike destroying, aborting does not wait for the partner, and ends kernels that do. */
-static void end_nccl(Link *base)
+static void stop_nccl(Link *base)
 {
     NcclLink *link = (NcclLink *)base;
     if (link->comm)
         (void)link->nccl->ncclCommAbort(link->comm);
     link->comm = NULL;
+}
+
+static void close_nccl(Link *base)
+{
+    NcclLink *link = (NcclLink *)base;
+    if (link->comm)
+        nccl_discard(link->comm, base->site->channel.serial);
 }
 
 static int begin(Flow *flow, Size size, Error *error)
@@ -201,8 +208,9 @@ static int nccl_rally(Link *link, const Rally *rally, LapTime *laps, Error *erro
 const LinkType nccl_link = {.size = sizeof(NcclLink),
                             .offered = offered,
                             .open = open_nccl,
-                            .stop = end_nccl,
-                            .close = end_nccl,
+                            .stop = stop_nccl,
+                            .close = close_nccl,
+                            .finish = nccl_end_discarded,
                             .flow = nccl_flow,
                             .rally = nccl_rally};
 

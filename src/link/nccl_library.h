@@ -2,10 +2,12 @@
 #pragma once
 
 #include <nccl.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
 #define NCCL_FUNCTIONS(EACH)                                                                       \
+    EACH(ncclGetVersion)                                                                           \
     EACH(ncclGetUniqueId)                                                                          \
     EACH(ncclCommInitRankConfig)                                                                   \
     EACH(ncclCommGetAsyncError)                                                                    \
@@ -24,3 +26,9 @@ typedef struct {
 
 /* It stays loaded. */
 const NcclLibrary *nccl_library(Error *error);
+
+/* Ending an idle communicator takes half a second, in which its threads wait out a poll, and ending
+ * several together takes no longer. So a few are gathered first. All ranks end theirs at the same
+ * visits, by serial number, or some rank would hold up every round. */
+void nccl_discard(ncclComm_t comm, uint32_t serial);
+void nccl_end_discarded(void);

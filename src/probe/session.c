@@ -43,12 +43,11 @@ int session_begin(Session *session, Error *error)
     Site *site = &session->site;
     /* The rest of the time is for coming to rest after a failure. */
     double deadline = visit->deadline - fmin(1, (visit->deadline - clock_now()) / 5);
-    site->channel =
-        (Channel){visit->members, visit->member_count, visit->self, .deadline = deadline};
+    site->channel = (Channel){visit->members, visit->member_count, visit->self,
+                              .deadline = deadline, .serial = visit->serial};
     site->device->board->cancelled = 0;
     *session->stage = "connect";
-    if (channel_open(&site->channel, visit->serial, error) ||
-        DEVICE_CALL(site->device, attach, error) ||
+    if (channel_open(&site->channel, error) || DEVICE_CALL(site->device, attach, error) ||
         buffers_reserve(site->buffers, site->device, largest_transfer(visit), error))
         return -1;
     return greet(session, error);

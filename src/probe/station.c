@@ -104,6 +104,7 @@ void station_close(Station *station)
 {
     Device *device = station->device;
     if (device && !station->broken) {
+        links_finish();
         buffers_release(&station->buffers, device);
         device->type->close(device);
     } else {

@@ -2,10 +2,12 @@
  *
  *   reading SERIAL METRIC FROM TO STATUS TRANSPORT BYTES SAMPLES VALUE SPREAD
  *   visit SERIAL RANK STATUS STAGE MILLISECONDS BLAME CAUSE
+ *   resident SERIAL MIB     the most memory that rank 0 has had so far
  */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -41,6 +43,9 @@ static void print_outcome(const Visit *visit, const Outcome *outcome, double sec
     printf("visit %u %d %s %s %.2f %s %s\n", visit->serial, visit->members[visit->self].rank,
            cell_status_names[outcome->status], outcome->stage[0] ? outcome->stage : "-",
            1e3 * seconds, blame, outcome->cause);
+    struct rusage usage;
+    if (visit->members[visit->self].rank == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
+        printf("resident %u %ld\n", visit->serial, usage.ru_maxrss >> 10);
     fflush(stdout);
 }
 

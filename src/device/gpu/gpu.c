@@ -67,7 +67,8 @@ static int copy(Device *device, Lane lane, Engine engine, void *to, const void *
 
 static int copy_two(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error)
 {
-    return GPU_CALL(error, launch_two_copies, stream_of(device, lane), copies, bytes);
+    return GPU_CALL(error, launch_two_copies, stream_of(device, lane), device->processors, copies,
+                    bytes);
 }
 
 static int copy_rows(Device *device, Lane lane, Copy ends, const Rows *rows, Error *error)
