@@ -165,7 +165,7 @@ static bool any_cell_is(const Matrix *matrix, CellStatus status)
 {
     for (size_t i = 0; i < matrix->metric_count; i++)
         for (size_t k = 0; k < matrix->metrics[i]->failures.count; k++)
-            if (matrix->metrics[i]->failures.items[k].value == status)
+            if (matrix->metrics[i]->failures.items[k].value == (double)status)
                 return true;
     return false;
 }
