@@ -73,7 +73,7 @@ static const char *seat_all(int ranks, bool share, const char *const *views, int
 {
     static char text[256];
     Seat seats[RANK_LIMIT];
-    Seat *pointers[RANK_LIMIT];
+    Seat *pointers[RANK_LIMIT] = {0};
     for (int rank = 0; rank < ranks; rank++) {
         const char *view = views[rank % view_count];
         seats[rank] = take(view, (SeatRequest){ENDPOINT_GPU, rank, ranks, share});
