@@ -107,8 +107,9 @@ static void add_card(Lister *lister, const Member *member, const Card *card)
     add_text(lister, FACT_HARDWARE, "model", card->model);
     add_text(lister, FACT_IDENTITY, "UUID", card->uuid);
     add_text(lister, FACT_ADDRESS, "PCI address", card->pci);
-    if (gpu && gpu->nic >= 0 && (size_t)gpu->nic < member->inventory->nic_count)
-        add_text(lister, FACT_SETTING, "NIC", member->inventory->nics[gpu->nic].name);
+    const Inventory *inventory = member->inventory;
+    if (gpu && inventory && gpu->nic >= 0 && (size_t)gpu->nic < inventory->nic_count)
+        add_text(lister, FACT_SETTING, "NIC", inventory->nics[gpu->nic].name);
     else if (endpoint)
         add_text(lister, FACT_SETTING, "NIC", endpoint->nic);
     if (endpoint)
