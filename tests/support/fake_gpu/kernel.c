@@ -192,14 +192,15 @@ void fake_atomic(const void *address, size_t bytes)
     runtime_unlock();
 }
 
-/* A loop that only watches the timer is computing, and gets there in ever longer steps. */
+/* A loop that only watches the timer is computing, and gets there in ever longer steps, or at once
+ * if an earlier thread has been there. */
 static double read_clock(void)
 {
     Thread *thread = kernel->thread;
     wake_pollers();
     kernel->reactive = true;
     double step = thread->computing / 16;
-    thread->clock += step;
+    thread->clock = fmax(thread->clock + step, step > 0 ? kernel->end : 0);
     thread->computing += fmax(step, 16e-9);
     return thread->clock + counted_wait();
 }
