@@ -28,7 +28,7 @@ static json_t *gpu_record(const Gpu *gpu)
     for (size_t i = 0; i < gpu->nvlink_count; i++)
         active += gpu->nvlinks[i].active == 1;
     bool loaded = gpu->link_under_load.width != UNKNOWN || gpu->pcie.count == 0;
-    return json_pack("{s:i, s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:b, s:[i, i], s:o, s:o, s:s}",
+    return json_pack("{s:i, s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:b, s:[i, i], s:o, s:o, s:i, s:s}",
                      "index", gpu->index,                                                  //
                      "model", gpu->model,                                                  //
                      "pci", gpu->pci,                                                      //
@@ -41,6 +41,7 @@ static json_t *gpu_record(const Gpu *gpu)
                      "nvlinks", active, (int)gpu->nvlink_count,                            //
                      "nic", json_known_integer(gpu->nic),                                  //
                      "allocated", json_known_flag(gpu->allocated),                         //
+                     "partitions", gpu->partitions,                                        //
                      "problem", gpu->problem);
 }
 

@@ -113,7 +113,11 @@ function gpuTable({ node, gpus, nics }) {
       gpu.nvlinks[1] > 0 && `${gpu.nvlinks[0]} of ${gpu.nvlinks[1]}`,
       nics[gpu.nic]?.name,
       gpu.uuid,
-      joined([gpu.problem, gpu.allocated === false && "outside the allocation"]),
+      joined([
+        gpu.problem,
+        gpu.partitions > 1 && `split into ${gpu.partitions}`,
+        gpu.allocated === false && "outside the allocation",
+      ]),
     ]),
   );
 }
