@@ -17,6 +17,7 @@ typedef struct {
     size_t judged_cells; /* 0 if nothing could be judged */
 } Verdict;
 
+/* The caller frees the verdict's findings. */
 int check_result(const Result *result, const CheckOptions *options, Verdict *verdict, Error *error);
 
 /* What each cell of a metric should read, going by its like: one value for each item of

@@ -19,6 +19,7 @@ static const Command commands[] = {
     {"plan", command_plan, "rounds and expected time, without measuring"},
 
     /* Reading a result */
+    {"check", command_check, "name what is broken"},
     {"show", command_show, "matrices and a summary in the terminal"},
     {"compare", command_compare, "node against node, or result against result"},
     {"report", command_report, "one self-contained HTML page"},

@@ -73,6 +73,23 @@ int finding_add_endpoint(Finding *finding, uint32_t endpoint, Error *error)
     return 0;
 }
 
+static int compare_findings(const void *first, const void *second)
+{
+    const Finding *a = first;
+    const Finding *b = second;
+    if (a->severity != b->severity)
+        return a->severity < b->severity ? -1 : 1;
+    int order =
+        text_compare_natural(a->node_count ? a->nodes[0] : "", b->node_count ? b->nodes[0] : "");
+    return order ? order : text_compare_natural(a->summary, b->summary);
+}
+
+void findings_sort(Findings *findings)
+{
+    if (findings->count > 1)
+        qsort(findings->items, findings->count, sizeof(Finding), compare_findings);
+}
+
 size_t findings_fault_count(const Findings *findings)
 {
     size_t count = 0;

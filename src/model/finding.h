@@ -50,5 +50,7 @@ int finding_add_node(Finding *finding, const char *node, Error *error);
 int finding_append_node(Finding *finding, const char *node, Error *error);
 void finding_sort_nodes(Finding *finding);
 int finding_add_endpoint(Finding *finding, uint32_t endpoint, Error *error);
+/* Faults first, then by node and endpoint. */
+void findings_sort(Findings *findings);
 size_t findings_fault_count(const Findings *findings);
 void findings_free(Findings *findings);

@@ -1,0 +1,84 @@
+/* From cells to graphs and back. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/check/survey.h"
+#include "base/memory.h"
+#include "model/statistics.h"
+
+typedef struct {
+    Partition blocks;
+    PartitionKey *layer_key;
+    const void *context;
+} Blocks;
+
+double survey_level(const Survey *survey, double *values, size_t count, double quantile)
+{
+    if (count == 1)
+        return values[0];
+    double last = (double)(count - 1);
+    double seed = statistics_quantile(values, count, ceil(quantile * last) / last);
+    double reach = fmax(0.025, 4 * survey->noise);
+    size_t near = 0;
+    for (size_t i = 0; i < count; i++)
+        if (fabs(values[i] - seed) <= reach)
+            values[near++] = values[i];
+    return near ? statistics_median(values, near) : seed;
+}
+
+double survey_block_level(const Survey *survey, Group block)
+{
+    for (size_t i = 0; i < block.count; i++) {
+        const Sample *sample = &survey->samples[block.members[i]];
+        survey->scratch[i] = sample->score - sample->expected;
+    }
+    return survey_level(survey, survey->scratch, block.count, 0.78);
+}
+
+static uint64_t layer_of_block(const void *context, size_t block)
+{
+    const Blocks *blocks = context;
+    return blocks->layer_key(blocks->context, partition_group(&blocks->blocks, block).members[0]);
+}
+
+static int expect_layer(Survey *survey, const Partition *blocks, Group layer, Error *error)
+{
+    Edge *edges = memory_array(layer.count, sizeof *edges, error);
+    if (!edges)
+        return -1;
+    const uint32_t *node_of = survey->cluster->node_of;
+    double variance = 0;
+    for (size_t i = 0; i < layer.count; i++) {
+        Group block = partition_group(blocks, layer.members[i]);
+        const Sample *first = &survey->samples[block.members[0]];
+        edges[i] = (Edge){{first->from, first->to}, survey_block_level(survey, block), 0};
+        for (size_t end = 0; end < 2 && survey->zone == ZONE_NETWORK; end++)
+            edges[i].ends[end] = node_of[edges[i].ends[end]];
+        double cells = fmax(1, (double)block.count / (survey->mirrored ? 2 : 1));
+        /* A median scatters more than a mean. */
+        variance += (cells > 2 ? 1.5 : 1) / cells / (double)layer.count;
+    }
+    int status = graph_expect(edges, layer.count, survey->noise * sqrt(variance), error);
+    for (size_t i = 0; i < layer.count; i++) {
+        Group block = partition_group(blocks, layer.members[i]);
+        for (size_t k = 0; k < block.count; k++)
+            survey->samples[block.members[k]].expected += (float)edges[i].expected;
+    }
+    free(edges);
+    return status;
+}
+
+int survey_expect_by_graph(Survey *survey, PartitionKey *block_key, PartitionKey *layer_key,
+                           const void *context, Error *error)
+{
+    Blocks blocks = {.layer_key = layer_key, .context = context};
+    Partition layers = {0};
+    int status = partition_create(&blocks.blocks, survey->count, block_key, context, error);
+    if (status == 0)
+        status = partition_create(&layers, blocks.blocks.count, layer_of_block, &blocks, error);
+    for (size_t i = 0; i < layers.count && status == 0; i++)
+        status = expect_layer(survey, &blocks.blocks, partition_group(&layers, i), error);
+    partition_free(&blocks.blocks);
+    partition_free(&layers);
+    return status;
+}

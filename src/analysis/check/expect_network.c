@@ -1,0 +1,212 @@
+/* What the cells between nodes should read: the level of the two nodes' distance, on one rail or
+ * across, and whatever the two slots gain or lose on every node of their types. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/check/survey.h"
+#include "base/memory.h"
+#include "model/statistics.h"
+
+enum { PROBE_CELLS = 32768, SLOT_CELLS = 128, RAIL_SIZE_LIMIT = 8 };
+
+/* A guess at which slots share a rail: runs of `size` slots or, if not `in_runs`, every size-th. */
+typedef struct {
+    uint32_t size;
+    bool in_runs;
+} Wiring;
+
+typedef struct {
+    Survey *survey;
+    Wiring wiring;
+    const uint32_t *probes; /* positions of the samples that a wiring is tried on */
+} Fabric;
+
+static uint32_t rail_of(const Fabric *fabric, uint32_t endpoint)
+{
+    uint32_t slot = fabric->survey->cluster->slot_of[endpoint];
+    if (fabric->wiring.size == 1)
+        return slot;
+    return fabric->wiring.in_runs ? slot / fabric->wiring.size : slot % fabric->wiring.size;
+}
+
+static uint64_t kind_of(const Fabric *fabric, const Sample *sample)
+{
+    return sample_class(sample) << 1 |
+           (rail_of(fabric, sample->from) == rail_of(fabric, sample->to));
+}
+
+static uint64_t block_key(const void *context, size_t position)
+{
+    const Fabric *fabric = context;
+    const Sample *sample = &fabric->survey->samples[position];
+    const uint32_t *node_of = fabric->survey->cluster->node_of;
+    return kind_of(fabric, sample) << 32 |
+           unordered_key(node_of[sample->from], node_of[sample->to]);
+}
+
+static uint32_t type_of(const Cluster *cluster, uint32_t endpoint)
+{
+    return cluster->type_of[cluster->node_of[endpoint]];
+}
+
+static uint64_t layer_key(const void *context, size_t position)
+{
+    const Fabric *fabric = context;
+    const Cluster *cluster = fabric->survey->cluster;
+    const Sample *sample = &fabric->survey->samples[position];
+    return kind_of(fabric, sample) << 32 |
+           unordered_key(type_of(cluster, sample->from), type_of(cluster, sample->to));
+}
+
+static uint64_t probe_key(const void *context, size_t position)
+{
+    return block_key(context, ((const Fabric *)context)->probes[position]);
+}
+
+/* How badly a wiring's blocks hold together, with a price on each block. */
+static int misfit(const Fabric *fabric, size_t probe_count, double *total, Error *error)
+{
+    const Survey *survey = fabric->survey;
+    Partition blocks;
+    int status = partition_create(&blocks, probe_count, probe_key, fabric, error);
+    double scale = fmax(survey->noise, 0.005);
+    *total = 3 * (double)blocks.count;
+    for (size_t i = 0; i < blocks.count; i++) {
+        Group block = partition_group(&blocks, i);
+        for (size_t k = 0; k < block.count; k++)
+            survey->scratch[k] = survey->samples[fabric->probes[block.members[k]]].score;
+        double median = statistics_median(survey->scratch, block.count);
+        for (size_t k = 0; k < block.count; k++) {
+            double deviations = (survey->scratch[k] - median) / scale;
+            *total += deviations * deviations < 9 ? deviations * deviations : 9;
+        }
+    }
+    partition_free(&blocks);
+    return status;
+}
+
+/* Tries each way to share NICs on the cells of the first few nodes. */
+static int find_wiring(Fabric *fabric, Error *error)
+{
+    const Survey *survey = fabric->survey;
+    const Cluster *cluster = survey->cluster;
+    uint32_t *probes = memory_array(survey->count, sizeof *probes, error);
+    if (!probes)
+        return -1;
+    size_t nodes = 1 + cluster->matrix->node_count * PROBE_CELLS / (2 * survey->count);
+    size_t count = 0;
+    uint32_t slots = 0;
+    for (uint32_t i = 0; i < survey->count; i++) {
+        const Sample *sample = &survey->samples[i];
+        if (cluster->node_of[sample->from] < nodes || cluster->node_of[sample->to] < nodes) {
+            probes[count++] = i;
+            slots =
+                cluster->slot_of[sample->from] < slots ? slots : cluster->slot_of[sample->from] + 1;
+        }
+    }
+    Fabric trial = {fabric->survey, fabric->wiring, probes};
+    double least = 0;
+    int status = misfit(&trial, count, &least, error);
+    least -= 20;
+    for (uint32_t size = 2; size < slots && size <= RAIL_SIZE_LIMIT; size++)
+        for (int in_runs = 1; in_runs >= 0 && slots % size == 0 && status == 0; in_runs--) {
+            double total = 0;
+            trial.wiring = (Wiring){size, in_runs};
+            status = misfit(&trial, count, &total, error);
+            fabric->wiring = total < least ? trial.wiring : fabric->wiring;
+            least = fmin(least, total);
+        }
+    free(probes);
+    return status;
+}
+
+static uint64_t slots_key(const void *context, size_t position)
+{
+    const Survey *survey = context;
+    const Cluster *cluster = survey->cluster;
+    const Sample *sample = &survey->samples[position];
+    return (uint64_t)type_of(cluster, sample->from) << 48 |
+           (uint64_t)type_of(cluster, sample->to) << 32 |
+           (uint64_t)cluster->slot_of[sample->from] << 16 | cluster->slot_of[sample->to];
+}
+
+/* What two slots read below their blocks on nearly all pairs of nodes, if that is more than noise.
+ * It takes more than one pair of GPUs to show a rule. */
+static float slot_offset(const Survey *survey, Group slots)
+{
+    const Sample *first = &survey->samples[slots.members[0]];
+    const Sample *last = &survey->samples[slots.members[slots.count - 1]];
+    if (slots.count == 1 ||
+        (slots.count == 2 && first->from == last->to && first->to == last->from))
+        return NAN;
+    size_t count = slots.count < SLOT_CELLS ? slots.count : SLOT_CELLS;
+    for (size_t i = 0; i < count; i++)
+        survey->scratch[i] = survey->samples[slots.members[i * slots.count / count]].residual;
+    if (count == 2 && fabs(survey->scratch[0] - survey->scratch[1]) > fmax(0.03, 5 * survey->noise))
+        return NAN;
+    double offset = survey_level(survey, survey->scratch, count, 0.9);
+    return offset < -fmax(0.02, 5 * survey->noise / sqrt((double)count)) ? (float)offset : 0;
+}
+
+/* A pair of slots that shows no rule of its own follows its neighbour in the row. */
+static void fill_missing_offsets(Survey *survey)
+{
+    Sample *samples = survey->samples;
+    const uint32_t *slot_of = survey->cluster->slot_of;
+    for (size_t i = 0; i < survey->count; i++) {
+        if (!isnan(samples[i].expected))
+            continue;
+        size_t neighbour = slot_of[samples[i].to] % 2 ? i - 1 : i + 1;
+        bool usable = neighbour < survey->count && samples[neighbour].from == samples[i].from &&
+                      !isnan(samples[neighbour].expected);
+        samples[i].expected = usable ? samples[neighbour].expected : 0;
+    }
+}
+
+static int find_slot_offsets(const Fabric *fabric, Error *error)
+{
+    Survey *survey = fabric->survey;
+    Partition groups;
+    int status = partition_create(&groups, survey->count, block_key, fabric, error);
+    for (size_t i = 0; i < groups.count; i++) {
+        Group block = partition_group(&groups, i);
+        float level = (float)survey_block_level(survey, block);
+        for (size_t k = 0; k < block.count; k++) {
+            Sample *sample = &survey->samples[block.members[k]];
+            sample->residual = sample->score - level;
+        }
+    }
+    partition_free(&groups);
+    if (status == 0)
+        status = partition_create(&groups, survey->count, slots_key, survey, error);
+    for (size_t i = 0; i < groups.count; i++) {
+        Group slots = partition_group(&groups, i);
+        float offset = slot_offset(survey, slots);
+        for (size_t k = 0; k < slots.count && offset != 0; k++)
+            survey->samples[slots.members[k]].expected = offset;
+    }
+    partition_free(&groups);
+    fill_missing_offsets(survey);
+    return status;
+}
+
+int survey_expect_network(Survey *survey, Error *error)
+{
+    const Matrix *matrix = survey->cluster->matrix;
+    for (size_t i = 0; i < survey->count; i++)
+        survey->samples[i].expected = 0;
+    Fabric fabric = {survey, {1, true}, NULL};
+    bool has_slots = matrix->endpoint_count > matrix->node_count;
+    if (has_slots && (find_wiring(&fabric, error) < 0 || find_slot_offsets(&fabric, error) < 0))
+        return -1;
+    if (!has_slots)
+        fabric.wiring.size = UINT32_MAX; /* the index of a node's only GPU tells nothing */
+    free(survey->rail_of);
+    if (!(survey->rail_of = memory_array(matrix->endpoint_count, sizeof(int), error)))
+        return -1;
+    for (uint32_t i = 0; i < matrix->endpoint_count; i++) {
+        int recorded = matrix->endpoints[i].rail;
+        survey->rail_of[i] = recorded != UNKNOWN ? recorded : (int)rail_of(&fabric, i);
+    }
+    return survey_expect_by_graph(survey, block_key, layer_key, &fabric, error);
+}

@@ -1,0 +1,225 @@
+/* The levels that a graph's scores gather at, and which of them are its design. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/check/graph.h"
+#include "base/memory.h"
+
+enum { HUB_ROUNDS = 4 };
+
+typedef struct {
+    double score;
+    const Edge *edge;
+} Ranked;
+
+typedef struct {
+    Graph *graph;
+    Ranked *ranked;    /* rising */
+    uint32_t *degrees; /* by vertex: all 0 between uses */
+    size_t count;
+} Clustering;
+
+static int by_score(const void *a, const void *b)
+{
+    double x = ((const Ranked *)a)->score;
+    double y = ((const Ranked *)b)->score;
+    return (x > y) - (x < y);
+}
+
+/* A fractional matching: a star counts 1, and edges spread evenly over n vertices n / 2. */
+static double count_disjoint(const Clustering *clustering, size_t first, size_t end)
+{
+    uint32_t *degrees = clustering->degrees;
+    const Ranked *ranked = clustering->ranked;
+    for (size_t i = 2 * first; i < 2 * end; i++)
+        degrees[ranked[i / 2].edge->ends[i % 2]]++;
+    double count = 0;
+    for (size_t i = first; i < end; i++)
+        count += 1 / fmax(degrees[ranked[i].edge->ends[0]], degrees[ranked[i].edge->ends[1]]);
+    for (size_t i = 2 * first; i < 2 * end; i++)
+        degrees[ranked[i / 2].edge->ends[i % 2]] = 0;
+    return count + 1e-6;
+}
+
+/* With the few edges that noise has carried just outside the level. */
+static double count_disjoint_around(const Clustering *clustering, size_t low, size_t high,
+                                    double centre)
+{
+    const Ranked *ranked = clustering->ranked;
+    double reach = fmax(0.05, 1.6 * clustering->graph->tolerance);
+    size_t strays = (high + 2 - low) / 2;
+    double own = count_disjoint(clustering, low, high + 1);
+    for (size_t i = 0; i < strays && low > 0 && centre - ranked[low - 1].score < reach; i++)
+        low--;
+    for (size_t i = 0;
+         i < strays && high + 1 < clustering->count && ranked[high + 1].score - centre < reach; i++)
+        high++;
+    return fmax(own, count_disjoint(clustering, low, high + 1));
+}
+
+/* The densest stretch becomes a level, and what lies on either side is treated likewise. */
+static int add_levels(Clustering *clustering, size_t first, size_t end, Error *error)
+{
+    if (first == end)
+        return 0;
+    const Ranked *ranked = clustering->ranked;
+    Graph *graph = clustering->graph;
+    size_t low = first;
+    size_t high = first;
+    for (size_t left = first, right = first; right < end; right++) {
+        while (ranked[right].score - ranked[left].score > graph->tolerance)
+            left++;
+        if (right - left >= high - low) {
+            low = left;
+            high = right;
+        }
+    }
+    double peak = ranked[(low + high) / 2].score;
+    while (low > first && peak - ranked[low - 1].score <= graph->tolerance)
+        low--;
+    while (high + 1 < end && ranked[high + 1].score - peak <= graph->tolerance)
+        high++;
+    if (add_levels(clustering, first, low, error) < 0)
+        return -1;
+    Level *level = APPEND(graph->levels, graph->level_count, error);
+    if (!level)
+        return -1;
+    level->centre = (ranked[(low + high) / 2].score + ranked[(low + high + 1) / 2].score) / 2;
+    level->size = high + 1 - low;
+    level->disjoint = count_disjoint_around(clustering, low, high, level->centre);
+    return add_levels(clustering, high + 1, end, error);
+}
+
+static void weigh_levels(Graph *graph, size_t edges, double most_disjoint)
+{
+    for (Level *level = graph->levels; level < graph->levels + graph->level_count; level++) {
+        double reach = (level->disjoint + fmin(graph->credit, 3 * level->disjoint)) / most_disjoint;
+        level->repeats = level->size > 1 && reach >= (level->disjoint > 3.1 ? 0.7 : 0.79);
+        level->cost = log((double)edges / (double)level->size);
+    }
+}
+
+/* A low level that runs from a few vertices to many is those vertices' damage, and hides their part
+ * of the levels above. Doubts them, and returns whether there were any. */
+static bool doubt_hubs(const Clustering *clustering)
+{
+    Graph *graph = clustering->graph;
+    uint32_t *degrees = clustering->degrees;
+    const Ranked *ranked = clustering->ranked;
+    bool found = false;
+    for (size_t k = 0; k + 1 < graph->level_count && !graph->levels[k].repeats && !found; k++) {
+        size_t size = graph->levels[k].size;
+        for (size_t i = 0; i < 2 * size; i++)
+            degrees[ranked[i / 2].edge->ends[i % 2]]++;
+        for (size_t i = 0; i < 2 * size; i++) {
+            const uint32_t *ends = ranked[i / 2].edge->ends;
+            uint32_t hub = ends[i % 2];
+            if (graph->doubted[hub] || degrees[hub] < 3 ||
+                degrees[hub] < 2 * degrees[ends[1 - i % 2]] ||
+                3 * (size_t)degrees[hub] < partition_group(&graph->ends, hub).count)
+                continue;
+            found = graph->doubted[hub] = true;
+            graph->credit++;
+        }
+        for (size_t i = 0; i < 2 * size; i++)
+            degrees[ranked[i / 2].edge->ends[i % 2]] = 0;
+        ranked += size;
+    }
+    return found;
+}
+
+/* The design begins at the lowest level that repeats or, if none does, at the highest of weight.
+ * Above it, whatever no single culprit could cause is kept too. */
+static void keep_design(Graph *graph)
+{
+    size_t lowest = graph->level_count;
+    double widest = 0;
+    for (size_t i = graph->level_count; i-- > 0;) {
+        lowest = graph->levels[i].repeats ? i : lowest;
+        widest = fmax(widest, graph->levels[i].disjoint);
+    }
+    if (lowest == graph->level_count)
+        while (2 * graph->levels[--lowest].disjoint < widest)
+            continue;
+    size_t kept = 0;
+    for (size_t i = lowest; i < graph->level_count; i++)
+        if (i == lowest || graph->levels[i].disjoint > 1.4 || graph->levels[i].repeats ||
+            (graph->credit > 0 && i + 1 == graph->level_count))
+            graph->levels[kept++] = graph->levels[i];
+    graph->level_count = kept;
+}
+
+static int cluster_edges(Clustering *clustering, int doubted_ends, double most_disjoint,
+                         Error *error)
+{
+    Graph *graph = clustering->graph;
+    size_t count = 0;
+    for (size_t i = 0; i < clustering->count; i++) {
+        const uint32_t *ends = clustering->ranked[i].edge->ends;
+        if (graph->doubted[ends[0]] + graph->doubted[ends[1]] <= doubted_ends)
+            clustering->ranked[count++] = clustering->ranked[i];
+    }
+    clustering->count = count;
+    free(graph->levels);
+    graph->levels = NULL;
+    graph->level_count = 0;
+    if (add_levels(clustering, 0, count, error) < 0)
+        return -1;
+    weigh_levels(graph, count, most_disjoint);
+    return 0;
+}
+
+int graph_find_levels(Graph *graph, bool shifted, Error *error)
+{
+    Clustering clustering = {graph, memory_array(graph->edge_count, sizeof(Ranked), error),
+                             memory_array(graph->vertex_count, sizeof(uint32_t), error),
+                             graph->edge_count};
+    int status = -1;
+    if (clustering.ranked && clustering.degrees) {
+        for (size_t i = 0; i < graph->edge_count; i++)
+            clustering.ranked[i] =
+                (Ranked){graph_shifted_score(graph, &graph->edges[i]), &graph->edges[i]};
+        qsort(clustering.ranked, graph->edge_count, sizeof(Ranked), by_score);
+        double most_disjoint = count_disjoint(&clustering, 0, graph->edge_count);
+        int rounds = !shifted && graph->vertex_count >= 6 ? HUB_ROUNDS : 0;
+        do
+            status = cluster_edges(&clustering, shifted, most_disjoint, error);
+        while (status == 0 && rounds-- > 0 && doubt_hubs(&clustering));
+    }
+    if (status == 0 && graph->level_count > 0)
+        keep_design(graph);
+    free(clustering.ranked);
+    free(clustering.degrees);
+    return status;
+}
+
+size_t graph_nearest_level(const Graph *graph, double score)
+{
+    size_t low = 0;
+    size_t high = graph->level_count - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (2 * score > graph->levels[middle].centre + graph->levels[middle + 1].centre)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static double distance_to_level(const Graph *graph, double score)
+{
+    return fabs(score - graph->levels[graph_nearest_level(graph, score)].centre);
+}
+
+double graph_shifted_score(const Graph *graph, const Edge *edge)
+{
+    double a = graph->shifts[edge->ends[0]];
+    double b = graph->shifts[edge->ends[1]];
+    double both = edge->score + a + b;
+    if (a == 0 || b == 0 || graph->level_count == 0)
+        return both;
+    /* Two losses on one path may add up, or the worse may hide the other. */
+    double worse = edge->score + fmax(a, b);
+    return distance_to_level(graph, worse) < distance_to_level(graph, both) ? worse : both;
+}

@@ -1,0 +1,151 @@
+#include "analysis/check/search_group.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "model/statistics.h"
+
+enum { DISTANCE_SAMPLES = 2048 };
+
+/* The cells of an endpoint: its row, then its column. */
+static size_t degree_of(const Search *search, uint32_t endpoint)
+{
+    return search->row_starts[endpoint + 1] - search->row_starts[endpoint] +
+           search->column_starts[endpoint + 1] - search->column_starts[endpoint];
+}
+
+static const Sample *cell_of(const Search *search, uint32_t endpoint, size_t number, Way way)
+{
+    size_t row = search->row_starts[endpoint + 1] - search->row_starts[endpoint];
+    size_t at = number < row ? search->row_starts[endpoint] + number
+                             : search->columns[search->column_starts[endpoint] + number - row];
+    const Sample *sample = &search->survey->samples[at];
+    return way & (number < row ? WAY_OUT : WAY_IN) && !isnan(sample->residual) ? sample : NULL;
+}
+
+/* True if the part is sound towards those inside, and joining them explains more than it spoils. */
+static bool belongs(const Search *search, Group part, Way way, double loss)
+{
+    long inner = 0;
+    long outer = 0;
+    for (size_t i = 0; i < part.count; i++)
+        for (size_t k = 0; k < degree_of(search, part.members[i]); k++) {
+            const Sample *sample = cell_of(search, part.members[i], k, way);
+            if (!sample)
+                continue;
+            int bad = sample->residual < -loss / 2 ? 1 : -1;
+            if (search->inside[sample->from] || search->inside[sample->to])
+                inner -= bad;
+            else
+                outer += bad;
+        }
+    return inner > 0 && inner + outer > 0;
+}
+
+uint32_t *group_grow(Search *search, const Suspect *seed, double loss, const bool *low,
+                     Suspect *group, Error *error)
+{
+    const Cluster *cluster = search->survey->cluster;
+    size_t total = cluster->matrix->endpoint_count;
+    /* After the members comes, by endpoint, the size that the group had when it was last tried. */
+    uint32_t *members = memory_array(2 * total, sizeof *members, error);
+    if (!members)
+        return NULL;
+    uint32_t *tried_at = members + total;
+    size_t count = 0;
+    for (; count < seed->own.count; count++)
+        members[count] = seed->own.members[count];
+    search_mark(search, seed->own, true);
+    for (size_t i = 0; i < count && 2 * count < total; i++)
+        for (size_t k = 0; k < degree_of(search, members[i]); k++) {
+            const Sample *sample = cell_of(search, members[i], k, seed->way);
+            uint32_t other = !sample ? members[i] : sample->from + sample->to - members[i];
+            if (!sample || search->inside[other] || !low[other] || sample->residual < -loss / 2)
+                continue;
+            Group part = seed->unit == UNIT_NODE ? node_group(cluster, cluster->node_of[other])
+                                                 : (Group){&other, 1};
+            bool is_new = tried_at[part.members[0]] != count;
+            tried_at[part.members[0]] = (uint32_t)count;
+            if (!is_new || !belongs(search, part, seed->way, loss))
+                continue;
+            search_mark(search, part, true);
+            for (size_t m = 0; m < part.count; m++)
+                members[count++] = part.members[m];
+        }
+    search_mark(search, (Group){members, count}, false);
+    *group = (Suspect){UNIT_GROUP, seed->way, {members, count}, {0}};
+    return members;
+}
+
+/* The group's usual latency to the rest, over the longest that is common among the rest. */
+static double distance_ratio(Search *search, const Suspect *group)
+{
+    const Cluster *cluster = search->survey->cluster;
+    const Metric *latency = matrix_metric(cluster->matrix, metric_catalogue[METRIC_LATENCY].name);
+    if (!latency || latency->shape != SHAPE_PAIR || latency->values.count == 0)
+        return NAN;
+    double times[2][DISTANCE_SAMPLES];
+    size_t counts[2] = {0, 0};
+    search_mark(search, group->own, true);
+    for (uint64_t i = 0; i < DISTANCE_SAMPLES; i++)
+        for (int across = 0; across < 2; across++) {
+            Cells cells =
+                across ? cells_row(&latency->values, group->own.members[i % group->own.count])
+                       : latency->values;
+            const Cell *cell = cells.count ? &cells.items[random_mix(i) % cells.count] : NULL;
+            if (cell && cluster->node_of[cell->from] != cluster->node_of[cell->to] &&
+                search->inside[cell->from] == across && !search->inside[cell->to])
+                times[across][counts[across]++] = cell->value;
+        }
+    search_mark(search, group->own, false);
+    return statistics_median(times[1], counts[1]) / statistics_quantile(times[0], counts[0], 0.85);
+}
+
+/* True if the design makes the group's own cells faster than those that leave it. */
+static bool is_a_leaf_among_leaves(Search *search, const Suspect *group, const Tally *tally)
+{
+    double best = -INFINITY;
+    search_mark(search, group->own, true);
+    for (size_t k = 0; k < degree_of(search, group->own.members[0]); k++) {
+        const Sample *sample = cell_of(search, group->own.members[0], k, WAY_BOTH);
+        if (sample && search->inside[sample->from] && search->inside[sample->to] &&
+            sample_class(sample) == sample_class(&tally->typical))
+            best = fmax(best, sample->expected);
+    }
+    search_mark(search, group->own, false);
+    return best > tally->typical.expected + 0.03 &&
+           10 * group->own.count <= 3 * search->survey->cluster->matrix->endpoint_count;
+}
+
+int group_judge(Search *search, const Suspect *group, const Tally *tally, Error *error)
+{
+    const Survey *survey = search->survey;
+    const Cluster *cluster = survey->cluster;
+    bool damaged = search->failures;
+    bool undecided = false;
+    if (survey->zone == ZONE_NODE) {
+        damaged |=
+            cluster->type_sizes[cluster->type_of[cluster->node_of[group->own.members[0]]]] > 1;
+    } else if (!metric_lower_is_better(survey->metric)) {
+        /* A further tier adds hops, and a damaged uplink does not. */
+        double ratio = distance_ratio(search, group);
+        damaged |= isnan(ratio) ? is_a_leaf_among_leaves(search, group, tally) : ratio < 1.04;
+        undecided = !damaged && survey->metric == cluster_main_metric(cluster);
+    }
+    if (damaged)
+        return search_convict(search, group, tally, error) ? 0 : -1;
+    search_gather(search, group);
+    for (size_t i = 0; i < search->cell_count; i++)
+        survey->samples[search->cells[i]].residual += (float)tally->loss;
+    Culprit *note = undecided ? culprits_add(search->culprits, group, error) : NULL;
+    if (note) {
+        note->severity = SEVERITY_NOTE;
+        note->metric = survey->metric;
+        note->tally = *tally;
+        note->noise = survey->noise;
+        note->remark = "they may just be behind another switch";
+    }
+    return undecided && !note ? -1 : 0;
+}
