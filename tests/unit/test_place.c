@@ -17,6 +17,7 @@ typedef struct {
 static int try_request(Trial *trial, PlaceRequest request)
 {
     free(trial->placement.endpoints);
+    trial->placement.endpoints = NULL;
     if (trial->tiers.count == 0)
         assert_ok(tiers_infer(&trial->result, &trial->tiers, &trial->error), &trial->error);
     return place(&trial->result, &trial->tiers, &request, &trial->placement, &trial->error);

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "schedule/circle.h"
 #include "support/simulator.h"
 #include "support/unit.h"
 
@@ -166,19 +165,23 @@ static int uplink_of(const Simulation *simulation, uint32_t from, uint32_t to)
     return leaf == simulation_leaf(simulation, (int)to) ? -1 : leaf;
 }
 
-/* The flows on the same uplink while nodes meet round-robin; `a` sends to `b`. */
+/* In a round robin of an even number of nodes. */
+static uint32_t round_of(const Simulation *simulation, uint32_t a, uint32_t b)
+{
+    uint32_t last = (uint32_t)simulation->nodes - 1;
+    return (a == last ? 2 * b : b == last ? 2 * a : a + b) % last;
+}
+
+/* The flows on the same uplink while `a` sends to `b`. The lower node of each pair sends first. */
 static double flows_beside(const Simulation *simulation, uint32_t a, uint32_t b, bool both_ways)
 {
-    uint32_t count = (uint32_t)simulation->nodes;
-    uint32_t round = 0;
-    while (circle_partner(count, round, a) != b)
-        round++;
     double flows = 0;
-    for (uint32_t from = 0; from < count && uplink_of(simulation, a, b) >= 0; from++) {
-        uint32_t to = circle_partner(count, round, from);
-        flows += (both_ways || (from < to) == (a < b)) &&
-                 uplink_of(simulation, from, to) == uplink_of(simulation, a, b);
-    }
+    for (uint32_t from = 0; (int)from < simulation->nodes && uplink_of(simulation, a, b) >= 0;
+         from++)
+        for (uint32_t to = 0; (int)to < simulation->nodes; to++)
+            flows += round_of(simulation, from, to) == round_of(simulation, a, b) &&
+                     (both_ways || (from < to) == (a < b)) &&
+                     uplink_of(simulation, from, to) == uplink_of(simulation, a, b);
     return fmax(flows, 1);
 }
 

@@ -56,9 +56,15 @@ static bool is_better(const Ring *ring, Merit one, Merit other)
                                         : one.weakest > other.weakest * pool_margin(ring->pool);
 }
 
+/* For a position that is less than one lap beyond the end. */
+static uint32_t wrapped(const Ring *ring, uint32_t position)
+{
+    return position < ring->count ? position : position - ring->count;
+}
+
 static uint32_t neighbour(const Ring *ring, uint32_t stop, uint32_t steps)
 {
-    return ring->order[(ring->position[stop] + steps) % ring->count];
+    return ring->order[wrapped(ring, ring->position[stop] + steps)];
 }
 
 /* Reverses the stretch that runs forward from one stop to another. */
@@ -67,10 +73,10 @@ static void reverse(Ring *ring, uint32_t first, uint32_t last)
     uint32_t low = ring->position[first];
     uint32_t high = ring->position[last] + (ring->position[last] < low ? ring->count : 0);
     for (ring->work += high - low; low < high; low++, high--) {
-        uint32_t a = ring->order[low % ring->count];
-        uint32_t b = ring->order[high % ring->count];
-        ring->order[ring->position[a] = high % ring->count] = a;
-        ring->order[ring->position[b] = low % ring->count] = b;
+        uint32_t a = ring->order[wrapped(ring, low)];
+        uint32_t b = ring->order[wrapped(ring, high)];
+        ring->order[ring->position[a] = wrapped(ring, high)] = a;
+        ring->order[ring->position[b] = wrapped(ring, low)] = b;
     }
 }
 

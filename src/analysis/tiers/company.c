@@ -127,7 +127,7 @@ static double judge(Search *search, Step *step)
 /* Between a half and all of the cells lie between groups, so both ends of that range are tried. */
 static int keep_best_climb(Search *search, Proposal *proposal, Error *error)
 {
-    size_t starts = 1 + EDGE_BUDGET / search->graph->edges.count;
+    size_t starts = 1 + EDGE_BUDGET / (search->graph->edges.count + 1);
     uint64_t random = 0;
     double best = 0;
     for (int factor = 1; factor <= 2; factor++) {

@@ -5,8 +5,9 @@
 
 #include "base/memory.h"
 
-/* A cell is slow below this share of what its ends can do. */
-static const double SLOW_SHARE = 0.85;
+/* Shares of what a cell's ends can do. Between the two, a cell counts as slow in part. */
+static const double NORMAL_SHARE = 0.87;
+static const double SLOW_SHARE = 0.72;
 
 const Metric *samples_metric(const Matrix *matrix, Sign sign)
 {
@@ -68,7 +69,7 @@ static bool recovers_alone(const Matrix *matrix, const Metric *metric)
     for (size_t i = 0; metric && i < metric->alone.count; i++) {
         const Cell *retest = &metric->alone.items[i];
         if (crosses_nodes(matrix, retest) &&
-            cells_get(&metric->values, retest->from, retest->to) < SLOW_SHARE * retest->value)
+            cells_get(&metric->values, retest->from, retest->to) < NORMAL_SHARE * retest->value)
             return true;
     }
     return false;
@@ -97,11 +98,12 @@ static int add_slowness(const Matrix *matrix, const Metric *metric, Cells *sampl
         const Cell *cell = &metric->values.items[i];
         if (!is_sample(matrix, cell, on_rails))
             continue;
-        double slow = SLOW_SHARE * fmin(sent[cell->from], received[cell->to]);
+        double best = fmin(sent[cell->from], received[cell->to]);
         double alone = cells_get(&metric->alone, cell->from, cell->to);
-        bool slow_by_itself = alone < slow && cell->value >= SLOW_SHARE * alone;
+        bool slow_by_itself = alone < NORMAL_SHARE * best && cell->value >= NORMAL_SHARE * alone;
+        double slowness = (NORMAL_SHARE - cell->value / best) / (NORMAL_SHARE - SLOW_SHARE);
         if (!slow_by_itself)
-            status = cells_add(samples, cell->from, cell->to, cell->value < slow, error);
+            status = cells_add(samples, cell->from, cell->to, fmin(fmax(slowness, 0), 1), error);
     }
     free(sent);
     return status;

@@ -5,8 +5,8 @@
 
 /* The metric behind a sign, or NULL. */
 const Metric *samples_metric(const Matrix *matrix, Sign sign);
-/* Fills the empty `samples` with a sign's samples between nodes: distances, or for company 1 for a
- * slow cell and else 0.
+/* Fills the empty `samples` with a sign's samples between nodes: distances, or for company slowness
+ * from 0 to 1.
  */
 int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error *error);
 /* Appends the distances from one endpoint to the others of its node. */

@@ -9,9 +9,9 @@
 typedef struct {
     size_t package;
     int first;
-    int count; /* 0 if unknown */
-    int ranks; /* of the node's, on these cores */
-    int turn;  /* this rank's place among them */
+    int count;  /* 0 if unknown */
+    int others; /* the node's other ranks on these cores */
+    int turn;   /* this rank's place among them */
 } Cores;
 
 const char *export_cpus(const Result *result, uint32_t endpoint)
@@ -97,10 +97,10 @@ static void share_cores(const ExportSource *source, Cores *cores, size_t *rank_o
         const Node *node = &matrix->nodes[endpoint_at(source, rank)->node_id];
         for (size_t i = 0; i < node->endpoint_count; i++) {
             size_t other = rank_of[node->endpoints[i]];
-            if (other-- == 0 || cores[other].package != cores[rank].package ||
+            if (other-- == 0 || other == rank || cores[other].package != cores[rank].package ||
                 cores[other].first != cores[rank].first)
                 continue;
-            cores[rank].ranks++;
+            cores[rank].others++;
             cores[rank].turn += other < rank;
         }
     }
@@ -108,8 +108,8 @@ static void share_cores(const ExportSource *source, Cores *cores, size_t *rank_o
 
 static void write_slot(FILE *stream, Cores cores)
 {
-    int64_t first = (int64_t)cores.turn * cores.count / cores.ranks;
-    int64_t last = ((int64_t)cores.turn + 1) * cores.count / cores.ranks - 1;
+    int64_t first = (int64_t)cores.turn * cores.count / (cores.others + 1);
+    int64_t last = ((int64_t)cores.turn + 1) * cores.count / (cores.others + 1) - 1;
     if (cores.count == 0)
         fputs("*:*", stream);
     else
