@@ -14,7 +14,7 @@ typedef struct {
     size_t least, most;
     double seconds;
     unsigned most_count; /* above 1, several of the largest transfers may make up the time */
-    double budget;       /* seconds of samples after which an unsettled median has to do */
+    double budget;       /* seconds of samples after which a passable median will do */
 } Pace;
 
 typedef struct Flow Flow;

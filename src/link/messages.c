@@ -59,14 +59,15 @@ Pace messages_pace(size_t most)
         .least = LEAST_BYTES, .most = most, .seconds = 250e-6, .most_count = 1, .budget = 30e-3};
 }
 
-/* The messages of a window may all be seen to end at once, so a sample spans a whole window. */
+/* A sample spans all that the receiver may see end at once: its own window, and with small messages
+ * the sender's next, which MPI holds for it. Shorter samples were by turns ten times too fast. */
 void messages_shape(Flow *flow, size_t bytes, size_t room)
 {
     bool small = bytes <= SMALL_BYTES;
     flow->payload_bytes = flow->post_bytes = bytes;
     flow->window = flow->slots =
         (unsigned)size_min(small ? MESSAGE_WINDOW_LIMIT : LARGE_WINDOW, room / slot_stride(bytes));
-    flow->posts_per_sample = flow->window;
+    flow->posts_per_sample = (uint64_t)flow->window * (small ? 2 : 1);
     flow->spin = bytes == LEAST_BYTES ? slow_spin : fast_spin;
 }
 

@@ -8,8 +8,10 @@
 
 enum { FEWEST_WHEN_SLOW = 3, FEWEST = 5, MOST = 15, MOST_WHEN_UNEVEN = 60 };
 
-static const double slow = 0.03;    /* seconds of samples; also the usual budget */
-static const double settled = 0.01; /* the median's standard error, as a fraction of it */
+static const double slow = 0.03;      /* seconds of samples; also the usual budget */
+static const double settled = 0.01;   /* the median's standard error, as a fraction of it */
+static const double passable = 0.025; /* the same, once the budget is spent */
+static const double overtime = 4;     /* budgets, for a median that is not even passable */
 static const double median_to_mean_error = 1.2533;
 
 int samples_add(Samples *samples, const Visit *visit, Sample sample, Error *error)
@@ -44,15 +46,16 @@ bool samples_suffice(const Samples *samples, const Visit *visit)
         return samples->count >= visit->repeats;
     if (samples->count < (samples->seconds > slow ? FEWEST_WHEN_SLOW : FEWEST))
         return false;
-    bool spent = samples->seconds > (samples->budget > 0 ? samples->budget : slow);
+    double spent = samples->seconds / (samples->budget > 0 ? samples->budget : slow);
     if (samples->uneven)
-        return spent || samples->count >= MOST_WHEN_UNEVEN;
-    if (spent || samples->count >= MOST)
+        return spent > 1 || samples->count >= MOST_WHEN_UNEVEN;
+    if (spent > overtime || samples->count >= MOST)
         return true;
     double values[MOST];
     Reading reading;
     summarize(samples, values, &reading);
-    return median_to_mean_error * reading.spread / sqrt((double)samples->count) <= settled;
+    double uncertainty = median_to_mean_error * reading.spread / sqrt((double)samples->count);
+    return uncertainty <= (spent > 1 ? passable : settled);
 }
 
 int samples_summarize(const Samples *samples, Reading *reading, Error *error)

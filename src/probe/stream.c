@@ -76,14 +76,18 @@ static bool is_too_short(const Meter *meter, double rate)
     return sample_bytes(better) >= (at_most ? 2 : REFIT_FACTOR) * sample_bytes(stream->fitted);
 }
 
-/* The first sample's worth of posts is the warm-up. */
+static uint64_t warm_up_posts(const Flow *flow)
+{
+    return size_min(flow->window, flow->posts_per_sample);
+}
+
 static int end_lap(Run *run, Meter *meter, Error *error)
 {
     const Flow *flow = meter->stream->flow;
     const Visit *visit = run->session->visit;
     double seconds = flow->time - meter->lap_start;
     meter->lap_start = flow->time;
-    if (!run->timing || flow->done == flow->posts_per_sample)
+    if (!run->timing || flow->done == warm_up_posts(flow))
         return 0;
     size_t bytes = flow->posts_per_sample * flow->post_bytes;
     Sample sample = {1e-9 * (double)bytes / seconds, seconds, NAN,
@@ -111,7 +115,9 @@ static int advance(Run *run, Meter *meter, bool *moved, Error *error)
         return ended;
     *moved = true;
     flow->done++;
-    return flow->timed && flow->done % flow->posts_per_sample == 0 ? end_lap(run, meter, error) : 0;
+    bool ends_lap =
+        flow->done % flow->posts_per_sample == warm_up_posts(flow) % flow->posts_per_sample;
+    return flow->timed && ends_lap ? end_lap(run, meter, error) : 0;
 }
 
 static int turn(Run *run, Error *error)
@@ -131,7 +137,7 @@ static int turn(Run *run, Error *error)
 static bool is_warm(const Meter *meter)
 {
     const Flow *flow = meter->stream->flow;
-    return !flow->timed || flow->done >= flow->posts_per_sample;
+    return !flow->timed || flow->done >= warm_up_posts(flow);
 }
 
 static bool has_enough(const Meter *meter)

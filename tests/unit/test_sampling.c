@@ -19,7 +19,8 @@ static Reading take(Samples samples, const Visit *visit, const double values[3],
     return reading;
 }
 
-static const double steady[3] = {100, 100.1, 99.9}, noisy[3] = {100, 130, 40};
+static const double steady[3] = {100, 100.1, 99.9}, wavering[3] = {100, 102, 98},
+                    noisy[3] = {100, 130, 40};
 
 static void sampling_stops_when_settled_or_spent(void **state)
 {
@@ -27,7 +28,8 @@ static void sampling_stops_when_settled_or_spent(void **state)
     Visit visit = {0};
     assert_int_equal(take((Samples){0}, &visit, steady, 1e-4).samples, 5);
     assert_int_equal(take((Samples){0}, &visit, noisy, 1e-4).samples, 15);
-    assert_int_equal(take((Samples){.budget = 7.5e-4}, &visit, noisy, 1e-4).samples, 8);
+    assert_int_equal(take((Samples){.budget = 5.5e-4}, &visit, wavering, 1e-4).samples, 6);
+    assert_int_equal(take((Samples){.budget = 1.9e-4}, &visit, noisy, 1e-4).samples, 8);
     assert_int_equal(take((Samples){0}, &visit, noisy, 1).samples, 3);
     visit.repeats = 40;
     assert_int_equal(take((Samples){0}, &visit, steady, 1).samples, 40);
