@@ -21,6 +21,7 @@ typedef struct {
     Phase phase;
     ProbeSet probes;
     Pairs assigned;
+    Pairs spoilt; /* visits of whole nodes in which a member was lost */
     Tally tally;
 } Play;
 
@@ -130,6 +131,30 @@ static void note_devices(Play *play, Pair pair)
     }
 }
 
+static bool was_lost_in_visit(const Play *play, uint32_t member)
+{
+    return play->campaign->attendees[member].busy && play->campaign->attendees[member].out;
+}
+
+static bool lost_a_member(const Play *play, Pair pair)
+{
+    bool lost = false;
+    FOR_EACH_MEMBER (member, play->phase, pair)
+        lost |= was_lost_in_visit(play, member);
+    return lost;
+}
+
+/* One broken GPU stops its whole node's visit, so the others make it again by themselves. */
+static int repeat_without_lost(Play *play, Pair pair, Error *error)
+{
+    FOR_EACH_MEMBER (member, play->phase, pair)
+        if (was_lost_in_visit(play, member) &&
+            record_untried(play, (Pair){member, member}, CELL_UNREACHABLE, "the endpoint was lost",
+                           error) < 0)
+            return -1;
+    return pairs_add(&play->spoilt, pair, error);
+}
+
 static int judge(Play *play, Pair pair, Error *error)
 {
     Campaign *campaign = play->campaign;
@@ -141,6 +166,8 @@ static int judge(Play *play, Pair pair, Error *error)
         return 0;
     }
     note_devices(play, pair);
+    if (play->phase == PHASE_NODE && lost_a_member(play, pair))
+        return repeat_without_lost(play, pair, error);
     if (!whole && !failure)
         return postpone(play, pair, error);
     if (play->phase == PHASE_PAIR) {
@@ -211,6 +238,9 @@ int round_play(Campaign *campaign, Phase phase, const Pair *visits, size_t count
     if (status == 0)
         status = measure_and_record(&play, error);
     progress_advance(&campaign->progress, play.assigned.count > 0);
+    if (status == 0 && play.spoilt.count > 0)
+        status = round_play(campaign, phase, play.spoilt.items, play.spoilt.count, probes, error);
+    free(play.spoilt.items);
     free(play.assigned.items);
     free(play.tally.cells);
     return status;
