@@ -148,6 +148,13 @@ static void test_a_slow_gpu_in_half_of_the_cells_is_not_noise(void **state)
     assert_contains(compare(scene, COMPARE_RUNS, 1)->summary, "n1 GPU 2: bandwidth");
 }
 
+static void test_a_slow_node_of_three_is_not_noise(void **state)
+{
+    Scene *scene = sweep_twice(state, (Simulation){.nodes = 3},
+                               (SimFault){SIM_SLOW_NODE_ALL_OVER, 1, .loss = 0.3});
+    assert_contains(compare(scene, COMPARE_NODES, 1)->summary, "n2: bandwidth within the node");
+}
+
 static void test_a_lost_nvlink_shows_in_the_cells_and_the_inventory(void **state)
 {
     Simulation cluster = full;
@@ -355,6 +362,7 @@ int main(void)
         scene_test(test_healthy_clusters_of_every_design_are_clean),
         scene_test(test_one_culprit_is_one_finding),
         scene_test(test_a_slow_gpu_in_half_of_the_cells_is_not_noise),
+        scene_test(test_a_slow_node_of_three_is_not_noise),
         scene_test(test_a_lost_nvlink_shows_in_the_cells_and_the_inventory),
         scene_test(test_a_change_of_the_fleet_is_one_line_and_hides_no_gpu),
         scene_test(test_a_change_of_one_path_on_every_node_is_one_line),

@@ -10,8 +10,8 @@
 
 enum { FEWEST_FIGURES = 12, FEWEST_ENDPOINTS = 8, FEWEST_OF_A_SIZE = 48, SIZE_COUNT = 32 };
 
-/* The width of the densest third of a normal distribution, in standard deviations. */
-static const double THIRD_WIDTH = 0.8615;
+/* The width of the densest quarter of a normal distribution, in standard deviations. */
+static const double QUARTER_WIDTH = 0.6373;
 
 typedef struct {
     double floor;
@@ -89,7 +89,8 @@ static int compare_values(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* From the densest third of the endpoints, less what their cells' noise gives a median. */
+/* From the densest quarter of the endpoints, less what their cells' noise gives a median. Among
+ * three like nodes, one slow one is in two thirds of all comparisons. */
 static double noise_of_endpoints(Estimate *estimate, double cell_noise, size_t figures)
 {
     double *effects = estimate->effects;
@@ -101,9 +102,9 @@ static double noise_of_endpoints(Estimate *estimate, double cell_noise, size_t f
         return 0;
     qsort(effects, count, sizeof *effects, compare_values);
     double width = INFINITY;
-    for (size_t i = 0, span = count / 3 + 1; i + span < count; i++)
+    for (size_t i = 0, span = count < 12 ? 3 : count / 4; i + span < count; i++)
         width = fmin(width, effects[i + span] - effects[i]);
-    double variance = pow(width / THIRD_WIDTH, 2) -
+    double variance = pow(width / QUARTER_WIDTH, 2) -
                       M_PI / 4 * cell_noise * cell_noise * (double)count / (double)figures;
     return sqrt(fmax(variance, 0));
 }
