@@ -5,7 +5,7 @@ const INK = "#1b2430",
   QUIET = "#5b6675",
   FAULT = "#b3261e",
   FAILED = "#111";
-const UNJUDGED = [154, 163, 175];
+const UNJUDGED = [128, 134, 142];
 const LABEL_LIMIT = 150,
   LABEL_HEIGHT = 12,
   LARGEST_BLOCK = 76,
@@ -87,7 +87,7 @@ class Drawing {
   #hatch() {
     const tile = Object.assign(document.createElement("canvas"), { width: 5, height: 5 });
     const dots = tile.getContext("2d");
-    dots.fillStyle = "#c3cad4";
+    dots.fillStyle = "#d3d8e0";
     for (let i = 0; i < 5; i++) dots.fillRect(i, 4 - i, 1, 1);
     this.#fill(
       this.context.createPattern(tile, "repeat"),
