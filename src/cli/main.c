@@ -15,6 +15,8 @@ static int command_help(int argc, char **argv);
 static const Command commands[] = {
     /* Measuring */
     {"run", command_run, "measure every GPU pair and write the result"},
+    {"pair", command_pair, "one pair in depth: curves, histograms and every sample"},
+    {"probes", command_probes, "list what can be measured"},
     {"inventory", command_inventory, "list this node's GPUs, NICs and NUMA nodes"},
     {"plan", command_plan, "rounds and expected time, without measuring"},
 

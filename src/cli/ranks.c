@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/options.h"
 
 static char last_words[160];
 static volatile sig_atomic_t last_status;
@@ -87,4 +88,38 @@ int ranks_run(const Launch *launch, const Settings *settings, Coordinate *coordi
         _exit(status);
     alarm(0);
     return status;
+}
+
+int ranks_start_here(const Settings *settings, int fewest, int argc, char **argv)
+{
+    Error error;
+    double seconds = rank_driver_allowance(settings);
+    text_format(last_words, sizeof last_words,
+                "toposweep: listing the devices did not end within %.0f s\n", seconds);
+    int gpus = exit_after(seconds, EXIT_INCOMPLETE, &error);
+    if (gpus == 0 && settings->device != DEVICE_HOST)
+        gpus = launcher_count_gpus(&error);
+    alarm(0);
+    if (gpus >= 0) {
+        int least = gpus == 0 || settings->share_gpus ? fewest : 2;
+        launcher_start_here(gpus > least ? gpus : least, argc, argv, &error);
+    }
+    return command_fail(EXIT_INCOMPLETE, &error);
+}
+
+int ranks_read_choices(Settings *settings, const char *device, const char *transport,
+                       const char *probes, Error *error)
+{
+    int choice = options_choose("device", device, device_choice_names, DEVICE_CHOICE_COUNT, error);
+    if (choice < 0 || options_choose_transport(transport, &settings->transport, error) < 0)
+        return -1;
+    settings->device = (DeviceChoice)choice;
+    if (probes && probes_parse(probes, &settings->probes, error) < 0)
+        return error_prefix(error, "--probes");
+    return 0;
+}
+
+int ranks_status(SweepEnd end)
+{
+    return end == SWEEP_FINE ? EXIT_FINE : end == SWEEP_REFUSED ? EXIT_USAGE : EXIT_INCOMPLETE;
 }

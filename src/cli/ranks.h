@@ -1,7 +1,7 @@
 /* The life of a command that runs as several ranks. */
 #pragma once
 
-#include "sweep/meeting.h"
+#include "sweep/sweep.h"
 
 /* What the first rank does once all have met. It returns the exit status. */
 typedef int Coordinate(Rank *rank, Meeting *meeting, void *context);
@@ -10,3 +10,12 @@ typedef int Coordinate(Rank *rank, Meeting *meeting, void *context);
  * than 0 while the ranks work together: a launcher ends them all at the first failure. */
 int ranks_run(const Launch *launch, const Settings *settings, Coordinate *coordinate,
               void *context);
+/* Replaces this process by an mpirun of the same command on this machine, with a rank for each GPU.
+ * Ranks that share GPUs or measure host memory are at least `fewest`. It returns only on failure.
+ */
+int ranks_start_here(const Settings *settings, int fewest, int argc, char **argv);
+
+/* The values of --device, --transport and, unless NULL, --probes. */
+int ranks_read_choices(Settings *settings, const char *device, const char *transport,
+                       const char *probes, Error *error);
+int ranks_status(SweepEnd end);

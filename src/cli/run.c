@@ -37,13 +37,9 @@ typedef struct {
 static int read_choices(Request *request, Error *error)
 {
     Settings *settings = &request->settings;
-    int device =
-        options_choose("device", request->device, device_choice_names, DEVICE_CHOICE_COUNT, error);
-    if (device < 0 || options_choose_transport(request->transport, &settings->transport, error) < 0)
+    if (ranks_read_choices(settings, request->device, request->transport, request->probes, error) <
+        0)
         return -1;
-    settings->device = (DeviceChoice)device;
-    if (request->probes && probes_parse(request->probes, &settings->probes, error) < 0)
-        return error_prefix(error, "--probes");
     if (request->expect && hostlist_parse(request->expect, &settings->expect, error) < 0)
         return error_prefix(error, "--expect");
     if (request->resume && request->output && strcmp(request->resume, request->output) != 0)
@@ -134,9 +130,7 @@ static int coordinate(Rank *rank, Meeting *meeting, void *context)
     Result result;
     Error error;
     SweepEnd end = sweep_run(rank, meeting, &result, &error);
-    int status = end == SWEEP_FINE      ? EXIT_FINE
-                 : end == SWEEP_REFUSED ? EXIT_USAGE
-                                        : EXIT_INCOMPLETE;
+    int status = ranks_status(end);
     status = end == SWEEP_FINE || end == SWEEP_INCOMPLETE ? present(request, &result, status)
                                                           : command_fail(status, &error);
     result_free(&result);

@@ -48,6 +48,16 @@ int json_write_document(FILE *stream, const char *format, int version, json_t *b
     return status;
 }
 
+int json_write_piece(FILE *stream, const char *before, json_t *value, size_t flags, Error *error)
+{
+    if (!value)
+        return error_set(error, "can't compose JSON: out of memory, or a name is not UTF-8");
+    fputs(before, stream);
+    int status = json_dumpf(value, stream, flags);
+    json_decref(value);
+    return status < 0 ? error_errno(error, "can't write JSON") : 0;
+}
+
 int json_check_document(const json_t *document, const char *format, int version, Error *error)
 {
     const char *found = json_string_value(json_object_get(document, "format"));

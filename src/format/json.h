@@ -20,5 +20,7 @@ json_t *json_appended(json_t *array, json_t *item);
 /* Writes `body`, an object, as a document of that format and version, and releases it. A NULL body
  * is reported as a lack of memory or a name that is not UTF-8. */
 int json_write_document(FILE *stream, const char *format, int version, json_t *body, Error *error);
+/* For a document too large to hold: writes `before`, then `value`, and releases that. */
+int json_write_piece(FILE *stream, const char *before, json_t *value, size_t flags, Error *error);
 /* Refuses a document of another format, or of a higher version. */
 int json_check_document(const json_t *document, const char *format, int version, Error *error);

@@ -41,25 +41,19 @@ static json_t *round_to_json(const Matrix *cluster, Round round)
     return pairs;
 }
 
-static int put(FILE *stream, const char *before, json_t *value, size_t flags, Error *error)
-{
-    fputs(before, stream);
-    int status = json_dumpf(value, stream, flags | JSON_REAL_PRECISION(4));
-    json_decref(value);
-    return status < 0 ? error_errno(error, "can't write the plan") : 0;
-}
-
 /* Round by round, because the whole schedule can be far larger than memory. */
 int plan_json_write(FILE *stream, const Matrix *cluster, const Forecast *forecast,
                     Schedule *schedule, Error *error)
 {
-    if (put(stream, "{", summary_to_json(cluster, forecast), JSON_EMBED, error) < 0)
+    if (json_write_piece(stream, "{", summary_to_json(cluster, forecast),
+                         JSON_EMBED | JSON_REAL_PRECISION(4), error) < 0)
         return -1;
     if (schedule) {
         fputs(",\n\"schedule\": [", stream);
         const char *separator = "\n";
         for (Round round; schedule_next(schedule, &round); separator = ",\n")
-            if (put(stream, separator, round_to_json(cluster, round), JSON_COMPACT, error) < 0)
+            if (json_write_piece(stream, separator, round_to_json(cluster, round), JSON_COMPACT,
+                                 error) < 0)
                 return -1;
         fputc(']', stream);
     }

@@ -53,6 +53,11 @@ bool metric_lower_is_better(const Metric *metric)
     return text_find(times, COUNT_OF(times), metric->unit) >= 0;
 }
 
+bool metric_is_time(MetricId id)
+{
+    return strcmp(metric_catalogue[id].unit, "us") == 0;
+}
+
 int metric_catalogue_find(const char *name)
 {
     for (int id = 0; id < METRIC_COUNT; id++)

@@ -84,5 +84,6 @@ typedef struct {
 
 extern const MetricInfo metric_catalogue[METRIC_COUNT];
 
+bool metric_is_time(MetricId id);
 /* A MetricId, or -1. */
 int metric_catalogue_find(const char *name);

@@ -19,3 +19,11 @@ typedef struct {
     char stage[STAGE_SIZE]; /* where a failure happened: connect, warm-up, measure, verify */
     char cause[CAUSE_SIZE];
 } Reading;
+
+/* One of the samples behind a reading. */
+typedef struct {
+    double value;   /* in the metric's unit */
+    double seconds; /* that its transfers or round trips took together */
+    double cycles;  /* the same on the clock of the GPU that kept the time, or NAN */
+    unsigned count; /* of those transfers or round trips */
+} Sample;

@@ -96,9 +96,10 @@ static int chase_host(Session *session, const Probe *probe, Error *error)
 
 const Probe chase_probes[] = {
     {METRIC_LATENCY_CHASE, .kind = VISIT_PAIR, .run = chase_partner,
-     .needs = NEEDS_GPUS_OF_ONE_NODE,
+     .needs = NEEDS_GPUS_OF_ONE_NODE, .one_size = true,
      .definition = "One load from the other GPU's memory, there and back, in a pointer chase"},
     {METRIC_HOST_LATENCY_CHASE, .kind = VISIT_SOLO, .run = chase_host, .needs = NEEDS_GPU,
+     .one_size = true,
      .definition = "One load from each NUMA node's memory, there and back, in a pointer chase"},
     {0},
 };

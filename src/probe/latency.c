@@ -109,9 +109,10 @@ static int run(Session *session, const Probe *probe, Error *error)
 }
 
 const Probe latency_probes[] = {
-    {METRIC_LATENCY, .kind = VISIT_PAIR, .run = run, .by_default = true,
+    {METRIC_LATENCY, .kind = VISIT_PAIR, .run = run, .by_default = true, .one_size = true,
      .definition = "Half a round trip: of a flag between two kernels, or of an 8-byte message"},
     {METRIC_LATENCY_HOST_FLAG, .kind = VISIT_PAIR, .run = run, .needs = NEEDS_GPUS_OF_ONE_NODE,
+     .one_size = true,
      .definition = "Half a round trip of a flag between two kernels, through mapped host memory"},
     {0},
 };

@@ -19,6 +19,7 @@ struct Probe {
     VisitKind kind;
     ProbeNeeds needs;
     bool by_default;
+    bool one_size; /* it takes no notice of a visit's `bytes` */
     /* Every member runs it. Wrong data is reported and is no failure here: after a failure the
      * visit is over, and the station tells the other members. */
     int (*run)(Session *session, const Probe *probe, Error *error);

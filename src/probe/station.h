@@ -27,14 +27,6 @@ ProbeSet probes_for_visit(ProbeSet probes, VisitKind kind, EndpointKind device, 
 /* A bit for each MetricId that they give. */
 uint64_t probes_metrics(ProbeSet probes);
 
-/* One of the samples behind a reading. */
-typedef struct {
-    double value;   /* in the metric's unit */
-    double seconds; /* that its transfers or round trips took together */
-    double cycles;  /* the same on the clock of the GPU that kept the time, or NAN */
-    unsigned count; /* of those transfers or round trips */
-} Sample;
-
 /* Called on the member that kept the time, after the timing. `reading` tells the cell and the size.
  * Both ways at once, each direction has samples of its own. */
 typedef void SampleSink(void *context, const Reading *reading, const Sample *samples, size_t count);

@@ -128,7 +128,8 @@ SweepEnd admission_seat(Campaign *campaign, Error *error)
         return SWEEP_FAILED;
     }
     for (Crew *crew = meeting->crews; crew < meeting->crews + meeting->crew_count; crew++)
-        if ((campaign->device == ENDPOINT_GPU && check_launch(campaign, crew, error) < 0) ||
+        if ((campaign->device == ENDPOINT_GPU && !campaign->settings.one_pair &&
+             check_launch(campaign, crew, error) < 0) ||
             list_endpoints(campaign, crew, error) < 0)
             return SWEEP_REFUSED;
     qsort(matrix->endpoints, matrix->endpoint_count, sizeof(Endpoint), endpoint_compare);

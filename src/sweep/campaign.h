@@ -67,6 +67,10 @@ typedef struct {
     Progress progress;
 } Campaign;
 
+Campaign campaign_begin(Rank *rank, Meeting *meeting);
+/* Releases all but the result, which it hands over. */
+void campaign_end(Campaign *campaign, Result *result);
+
 static inline Scope campaign_scope(const Campaign *campaign, Pair pair)
 {
     const Endpoint *endpoints = campaign->result.matrix.endpoints;

@@ -6,6 +6,9 @@
 #include "format/inventory_json.h"
 #include "sweep/interrupt.h"
 
+/* Far below the time for which a rank waits for an order. */
+static const double roll_call_seconds = 60;
+
 void dispatch_reset(Campaign *campaign)
 {
     for (size_t i = 0; campaign->attendees && i < campaign->result.matrix.endpoint_count; i++) {
@@ -61,7 +64,7 @@ static void take_reports(Campaign *campaign, Crew *crew, Packet *packet)
 {
     for (const Report *report; (report = packet_take(packet, sizeof *report));) {
         if (report->endpoint >= campaign->result.matrix.endpoint_count ||
-            !packet_take(packet, report->reading_count * sizeof(Reading)))
+            !packet_take(packet, report->reading_count * sizeof(Reading) + report->sample_bytes))
             return;
         Attendee *attendee = &campaign->attendees[report->endpoint];
         attendee->silent = false;
@@ -171,6 +174,13 @@ int dispatch_roll_call(Campaign *campaign, bool everyone, Error *error)
     }
     campaign->last_roll_call = clock_now();
     return issue(campaign, (Order){.kind = ORDER_ROLL_CALL}, everyone, error);
+}
+
+int dispatch_keep_in_touch(Campaign *campaign, Error *error)
+{
+    return clock_now() > campaign->last_roll_call + roll_call_seconds
+               ? dispatch_roll_call(campaign, false, error)
+               : 0;
 }
 
 int dispatch_farewell(Campaign *campaign, Error *error)

@@ -11,5 +11,7 @@ int dispatch_measure(Campaign *campaign, VisitKind visit, Error *error);
 /* Tells every rank that the sweep goes on, and finds out who answers. Those already silent are
  * waited for only if `everyone` is set. */
 int dispatch_roll_call(Campaign *campaign, bool everyone, Error *error);
+/* Calls the roll if the last call was long ago. */
+int dispatch_keep_in_touch(Campaign *campaign, Error *error);
 /* Gives each crew that answers a new inventory, with the GPUs' health after the sweep. */
 int dispatch_farewell(Campaign *campaign, Error *error);

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "node/host.h"
 
 static int number_in(const char *variable, int fallback)
 {
@@ -92,4 +94,65 @@ int launcher_find_leader(int *leader, Error *error)
     *leader = (int)strtol(text, NULL, 10);
     free(text);
     return 0;
+}
+
+int launcher_count_gpus(Error *error)
+{
+    Host *host = host_discover(HOST_LAYOUT, error);
+    if (!host)
+        return -1;
+    const Inventory *inventory = host_inventory(host);
+    int count = 0;
+    for (const Gpu *gpu = inventory->gpus; gpu < inventory->gpus + inventory->gpu_count; gpu++)
+        if (gpu->allocated == 1)
+            count += gpu->partitions > 1 ? gpu->partitions : 1;
+    host_destroy(host);
+    return count;
+}
+
+/* mpirun would place the ranks on a job's other nodes, and take a step's PMIx server for its own.
+ */
+static void leave_slurm_step(void)
+{
+    unsetenv("SLURM_JOBID");
+    for (char **entry = environ; *entry;) {
+        char name[NAME_SIZE];
+        if (strncmp(*entry, "PMIX_", 5) != 0 || strncmp(*entry, "PMIX_MCA_", 9) == 0 ||
+            !strchr(*entry, '=') ||
+            !text_format(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry))
+            entry++;
+        else if (unsetenv(name) == 0)
+            entry = environ;
+    }
+}
+
+void launcher_start_here(int ranks, int argc, char **argv, Error *error)
+{
+    char count[16], program[PATH_MAX];
+    text_format(count, sizeof count, "%d", ranks);
+    char *const head[] = {"mpirun",
+                          "--quiet",
+                          "--allow-run-as-root",
+                          "--oversubscribe",
+                          "--bind-to",
+                          "none",
+                          "--stdin",
+                          "none",
+                          "-n",
+                          count,
+                          program};
+    if (!realpath("/proc/self/exe", program)) {
+        error_write_errno(error, "can't find this program");
+        return;
+    }
+    char **line = (char **)memory_array(COUNT_OF(head) + (size_t)argc + 1, sizeof(char *), error);
+    if (!line)
+        return;
+    memcpy((void *)line, (const void *)head, sizeof head);
+    memcpy((void *)(line + COUNT_OF(head)), (const void *)argv, (size_t)argc * sizeof(char *));
+    if (getenv("SLURM_JOBID"))
+        leave_slurm_step();
+    execvp(line[0], line);
+    error_write_errno(error, "can't start Open MPI's mpirun from PATH");
+    free((void *)line);
 }

@@ -27,3 +27,8 @@ bool launcher_shows_terminal(const Launch *launch, int descriptor);
  * before MPI_Init and the others look after it. */
 int launcher_announce_leader(const Launch *launch, Error *error);
 int launcher_find_leader(int *leader, Error *error);
+
+/* For a process that no launcher started: how many GPUs it may use, or -1. It makes no context. */
+int launcher_count_gpus(Error *error);
+/* Replaces the process by mpirun with that many ranks of this program, on this machine. */
+void launcher_start_here(int ranks, int argc, char **argv, Error *error);

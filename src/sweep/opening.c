@@ -92,7 +92,7 @@ static double patience(const Campaign *campaign)
            (settings->quick ? 0 : 3e-5 * endpoints * endpoints);
 }
 
-static int seat_attendees(Campaign *campaign, const Result *earlier, Error *error)
+int opening_seat_attendees(Campaign *campaign, const Result *earlier, Error *error)
 {
     const Matrix *matrix = &campaign->result.matrix;
     if (!(campaign->attendees = memory_array(matrix->endpoint_count, sizeof(Attendee), error)))
@@ -152,7 +152,7 @@ static int launch(Campaign *campaign, Result *earlier, const JournalHeader *head
     if (journal_launch(campaign->journal, &record, &campaign->result.matrix, &campaign->history,
                        error) < 0 ||
         remove_outdated(settings->folder, error) < 0 ||
-        seat_attendees(campaign, earlier, error) < 0 ||
+        opening_seat_attendees(campaign, earlier, error) < 0 ||
         gather_inventories(campaign, earlier, error) < 0 ||
         resumption_find_done(campaign, error) < 0 ||
         (settings->like && like_load_sizes(campaign, error) < 0))

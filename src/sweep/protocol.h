@@ -56,6 +56,8 @@ typedef struct {
     Transport transport;
     bool same_node;
     size_t bytes[2];
+    unsigned count, repeats;
+    bool keep_samples;
 } Task;
 
 typedef struct {
@@ -70,7 +72,13 @@ typedef struct {
     char cause[CAUSE_SIZE];
     PcieLink link_under_load;
     size_t reading_count;
+    size_t sample_bytes; /* after the readings: (SampleHead, Sample...)... */
 } Report;
+
+typedef struct {
+    Reading reading;
+    size_t count;
+} SampleHead;
 
 typedef struct {
     uint32_t serial;

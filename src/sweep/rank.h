@@ -25,6 +25,8 @@ typedef struct {
     Member members[GPU_LIMIT];
     Visit visit;
     Outcome outcome;
+    Packet samples;
+    bool lost_samples; /* for the reason in `worker_error` */
 } Rank;
 
 /* The seconds that a rank gives the driver to list the devices, and again to open its own. */

@@ -30,9 +30,19 @@ static void visit_job(void *argument)
     trace_end();
 }
 
+static void keep_samples(void *context, const Reading *reading, const Sample *samples, size_t count)
+{
+    Rank *rank = context;
+    SampleHead head = {*reading, count};
+    rank->lost_samples |=
+        packet_put(&rank->samples, &head, sizeof head, &rank->worker_error) < 0 ||
+        packet_put(&rank->samples, samples, count * sizeof *samples, &rank->worker_error) < 0;
+}
+
 static void prepare_visit(Rank *rank, const Duty *duty, const Task *task)
 {
     Visit *visit = &rank->visit;
+    packet_free(&rank->samples);
     *visit = (Visit){.kind = duty->order->visit,
                      .probes = task->probes,
                      .members = rank->members,
@@ -41,6 +51,10 @@ static void prepare_visit(Rank *rank, const Duty *duty, const Task *task)
                      .serial = duty->order->serial,
                      .seed = duty->order->seed,
                      .bytes = {task->bytes[0], task->bytes[1]},
+                     .count = task->count,
+                     .repeats = task->repeats,
+                     .sink = task->keep_samples ? keep_samples : NULL,
+                     .sink_context = rank,
                      .deadline = duty->deadline};
     if (visit->kind == VISIT_NODE) {
         visit->self = (size_t)(task - duty->tasks);
@@ -66,6 +80,7 @@ static void measure(Rank *rank, const Duty *duty, const Task *task, Report *repo
         report->broken = outcome->broken;
         report->link_under_load = outcome->link_under_load;
         report->reading_count = outcome->count;
+        report->sample_bytes = rank->samples.size;
         TEXT_COPY(report->stage, outcome->stage);
         TEXT_COPY(report->cause, outcome->cause);
         return;
@@ -88,12 +103,15 @@ static int do_own_task(Rank *rank, const Duty *duty, Error *error)
                          .link_under_load = pcie_link_unknown};
         if (duty->order->kind == ORDER_MEASURE)
             measure(rank, duty, task, &report);
+        if (rank->lost_samples)
+            return error_set(error, "%s", rank->worker_error.text);
         report.stuck = worker_is_abandoned(rank->worker);
         report.interrupted = interrupt_requested();
         Packet packet = {0};
         if (packet_put(&packet, &report, sizeof report, error) < 0 ||
             packet_put(&packet, rank->outcome.readings, report.reading_count * sizeof(Reading),
-                       error) < 0) {
+                       error) < 0 ||
+            packet_put(&packet, rank->samples.bytes, report.sample_bytes, error) < 0) {
             packet_free(&packet);
             return -1;
         }

@@ -70,6 +70,16 @@ static bool is_seated(const Rank *rank)
     return rank->settings->probes && !rank->hello.seat.idle && !rank->hello.seat.problem[0];
 }
 
+/* The other GPUs of the machine may be someone else's, and get no context. A rank that sees only
+ * its own can't yet be sure of its index. */
+static bool is_bystander(const Rank *rank)
+{
+    const int *examined = rank->settings->examined;
+    const Seat *seat = &rank->hello.seat;
+    return rank->settings->one_pair && examined[0] != UNKNOWN && seat->visible_gpus > 1 &&
+           seat->endpoint.index != examined[0] && seat->endpoint.index != examined[1];
+}
+
 static void open_station(Rank *rank)
 {
     Seat *seat = &rank->hello.seat;
@@ -207,6 +217,8 @@ static int start(Rank *rank, Error *error)
     }
     if (!rank->worker && !(rank->worker = worker_start(error)))
         return -1;
+    if (is_seated(rank) && is_bystander(rank))
+        TEXT_COPY(rank->hello.seat.problem, "it is not one of the pair");
     if (is_seated(rank))
         open_station(rank);
     /* Until here a signal ends the process: there is nothing to save yet. */
@@ -249,6 +261,7 @@ int rank_leave(Rank *rank, Error *error)
     worker_stop(rank->worker);
     int status = mailbox_close(rank->mailbox, error);
     host_destroy(rank->host);
+    packet_free(&rank->samples);
     free(rank->siblings);
     free(rank);
     return status;

@@ -10,9 +10,6 @@
 #include "sweep/standing.h"
 #include "sweep/tally.h"
 
-/* Far below the time for which a rank waits for an order. */
-static const double roll_call_seconds = 60;
-
 static const VisitKind visit_kinds[PHASE_COUNT] = {VISIT_SOLO, VISIT_PAIR, VISIT_NODE,
                                                    VISIT_BISECTION, VISIT_PAIR};
 
@@ -227,8 +224,7 @@ int round_play(Campaign *campaign, Phase phase, const Pair *visits, size_t count
         campaign->cut_short |= phase != PHASE_RETEST;
         return 0;
     }
-    if (clock_now() > campaign->last_roll_call + roll_call_seconds &&
-        dispatch_roll_call(campaign, false, error) < 0)
+    if (dispatch_keep_in_touch(campaign, error) < 0)
         return -1;
     Play play = {.campaign = campaign, .phase = phase, .probes = probes};
     int status = 0;

@@ -27,6 +27,8 @@ typedef struct {
     double timeout;   /* of one visit */
     double budget;    /* of the whole run; 0 for none */
     Hostlist expect;  /* nodes to name as lost if they take no part */
+    bool one_pair;    /* no sweep: GPUs may go without a rank */
+    int examined[2];  /* that pair's indexes, or UNKNOWN */
 } Settings;
 
 /* What a rank gets beyond a visit's deadline to report, and a leader beyond that. */

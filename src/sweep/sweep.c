@@ -1,10 +1,7 @@
 #include "sweep/sweep.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "base/random.h"
 #include "format/result_files.h"
 #include "sweep/dispatch.h"
 #include "sweep/interrupt.h"
@@ -54,48 +51,16 @@ static SweepEnd conclude(Campaign *campaign, Error *error)
     return matrix_is_verified(matrix) ? SWEEP_FINE : SWEEP_INCOMPLETE;
 }
 
-/* A rank that is silent or still at work would hold MPI_Finalize. */
-static void note_stragglers(const Campaign *campaign)
-{
-    for (Crew *crew = campaign->meeting->crews;
-         crew < campaign->meeting->crews + campaign->meeting->crew_count; crew++)
-        for (uint32_t i = crew->first_endpoint; campaign->attendees && i < crew->end_endpoint; i++)
-            crew->stuck |= campaign->attendees[i].silent || crew->awaited;
-}
-
-static void release(Campaign *campaign)
-{
-    dispatch_reset(campaign);
-    journal_close(campaign->journal);
-    journal_history_free(&campaign->history);
-    for (int phase = 0; phase < PHASE_COUNT; phase++)
-        cells_free(&campaign->done[phase]);
-    cells_free(&campaign->retries);
-    result_free(&campaign->like);
-    cells_free(&campaign->like_sizes);
-    free(campaign->attendees);
-    free(campaign->deferred.items);
-    free(campaign->rail_failures.items);
-}
-
 SweepEnd sweep_run(Rank *rank, Meeting *meeting, Result *result, Error *error)
 {
     const Settings *settings = rank->settings;
-    double now = clock_now();
-    Campaign campaign = {.rank = rank,
-                         .meeting = meeting,
-                         .settings = *settings,
-                         .seed = random_mix((uint64_t)(1e9 * now) + (uint64_t)getpid()),
-                         .last_roll_call = now,
-                         .stop_at = settings->budget > 0 ? rank->started + settings->budget -
-                                                               closing_seconds(settings->budget)
-                                                         : INFINITY};
+    Campaign campaign = campaign_begin(rank, meeting);
+    if (settings->budget > 0)
+        campaign.stop_at = rank->started + settings->budget - closing_seconds(settings->budget);
     interrupt_at(campaign.stop_at);
     SweepEnd end = opening_prepare(&campaign, error);
     if (end == SWEEP_FINE)
         end = phases_run(&campaign, error) < 0 ? SWEEP_FAILED : conclude(&campaign, error);
-    note_stragglers(&campaign);
-    release(&campaign);
-    *result = campaign.result;
+    campaign_end(&campaign, result);
     return end;
 }

@@ -1,36 +1,8 @@
 /* RFC 4180, with one row for each cell that was measured or tried. */
 #include <math.h>
-#include <string.h>
 
+#include "format/csv.h"
 #include "format/export/writers.h"
-
-/* A spreadsheet runs a field that starts like a formula, quoted or not; an apostrophe stops it. */
-static void write_text(FILE *stream, const char *text)
-{
-    const char *start = text + strspn(text, " ");
-    bool formula = *start && strchr("=+-@\t\r\n", *start);
-    bool quoted = text[strcspn(text, ",;\"\t\r\n")];
-    fprintf(stream, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', stream);
-        fputc(*text, stream);
-    }
-    fputs(quoted ? "\"," : ",", stream);
-}
-
-static void write_number(FILE *stream, double value)
-{
-    if (!isnan(value))
-        fprintf(stream, "%.10g", value);
-    fputc(',', stream);
-}
-
-static void write_endpoint(FILE *stream, const Endpoint *endpoint)
-{
-    write_text(stream, endpoint->node);
-    fprintf(stream, "%d,", endpoint->index);
-}
 
 static void write_row(FILE *stream, const ExportSource *source, const Metric *metric, Cell cell,
                       CellStatus status)
@@ -40,16 +12,13 @@ static void write_row(FILE *stream, const ExportSource *source, const Metric *me
     if (!export_wants(source, endpoints[cell.from].node) ||
         (pair && !export_wants(source, endpoints[cell.to].node)))
         return;
-    write_text(stream, metric->name);
-    write_endpoint(stream, &endpoints[cell.from]);
-    if (pair)
-        write_endpoint(stream, &endpoints[cell.to]);
-    else
-        fputs(",,", stream);
-    write_number(stream, metric->shape == SHAPE_NUMA ? (double)cell.to : NAN);
-    write_number(stream, cell.value);
-    write_text(stream, metric->unit);
-    write_number(stream, cells_get(&metric->alone, cell.from, cell.to));
+    csv_text(stream, metric->name);
+    csv_endpoint(stream, &endpoints[cell.from]);
+    csv_endpoint(stream, pair ? &endpoints[cell.to] : NULL);
+    csv_number(stream, metric->shape == SHAPE_NUMA ? (double)cell.to : NAN);
+    csv_number(stream, cell.value);
+    csv_text(stream, metric->unit);
+    csv_number(stream, cells_get(&metric->alone, cell.from, cell.to));
     PairClass class = pair ? result_class(source->result, cell.from, cell.to) : (PairClass){0};
     fprintf(stream, "%s,%s,%s\n", cell_status_names[status],
             class.path ? path_names[class.path] : "",

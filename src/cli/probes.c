@@ -1,0 +1,54 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/options.h"
+#include "format/probes_json.h"
+#include "present/table.h"
+#include "probe/probe.h"
+
+static size_t list_probes(ProbeEntry entries[METRIC_COUNT])
+{
+    static const char *const needs[] = {[NEEDS_NOTHING] = "nothing",
+                                        [NEEDS_GPU] = "gpu",
+                                        [NEEDS_GPUS_OF_ONE_NODE] = "gpus-of-one-node"};
+    size_t count = 0;
+    for (const Probe *probe; (probe = probe_at(count)); count++)
+        entries[count] = (ProbeEntry){probe->metric, 1 + probe->more_metrics, probe->definition,
+                                      needs[probe->needs], probe->by_default};
+    return count;
+}
+
+static int print_probes(FILE *stream, const ProbeEntry *entries, size_t count, Error *error)
+{
+    Table table = {.alignment = "l"};
+    table_heading(&table, "probe\tdefault\tunit\tdefinition");
+    for (const ProbeEntry *entry = entries; entry < entries + count; entry++) {
+        table_cell(&table, STYLE_PLAIN, "%s", metric_catalogue[entry->metric].name);
+        table_cell(&table, STYLE_PLAIN, "%s", entry->by_default ? "yes" : "no");
+        table_cell(&table, STYLE_PLAIN, "%s", metric_catalogue[entry->metric].unit);
+        table_cell(&table, STYLE_PLAIN, "%s", entry->definition);
+        table_end_row(&table);
+    }
+    return table_print(stream, &table, error);
+}
+
+int command_probes(int argc, char **argv)
+{
+    bool json = false;
+    const Option options[] = {{"json", 0, OPTION_FLAG, &json, NULL, "print JSON"}};
+    const Usage usage = {"probes [OPTION...]",
+                         "Lists what 'run --probes' and 'pair --probes' can measure.",
+                         options,
+                         COUNT_OF(options),
+                         0,
+                         0};
+    Error error;
+    Operands operands;
+    ParseOutcome outcome = options_parse(&usage, argc, argv, &operands, &error);
+    if (outcome != PARSE_OK)
+        return options_explain(&usage, outcome, &error);
+    ProbeEntry entries[METRIC_COUNT];
+    size_t count = list_probes(entries);
+    return (json ? probes_json_write : print_probes)(stdout, entries, count, &error) < 0
+               ? command_fail(EXIT_USAGE, &error)
+               : EXIT_FINE;
+}
