@@ -58,6 +58,8 @@ class Cells {
   find(from, to) {
     let low = this.starts[from],
       high = this.starts[from + 1];
+    const inFullRow = low + to - (to > from);
+    if (inFullRow < high && this.columns[inFullRow] === to) return inFullRow;
     while (low < high) {
       const middle = (low + high) >> 1;
       if (this.columns[middle] === to) return middle;
