@@ -17,6 +17,8 @@ enum {
  * the window lasts for milliseconds, and the core is better left to others. */
 static const double fast_spin = 2e-3;
 static const double slow_spin = 30e-6;
+static const double fast_budget = 5e-3;
+static const double slow_budget = 30e-3;
 
 void messages_init(Messages *messages, Channel *channel, Lane lane)
 {
@@ -55,8 +57,7 @@ void messages_abandon(Messages *messages)
 
 Pace messages_pace(size_t most)
 {
-    return (Pace){
-        .least = LEAST_BYTES, .most = most, .seconds = 250e-6, .most_count = 1, .budget = 30e-3};
+    return (Pace){.least = LEAST_BYTES, .most = most, .seconds = 250e-6, .most_count = 1};
 }
 
 /* A sample spans all that the receiver may see end at once: its own window, and with small messages
@@ -68,7 +69,9 @@ void messages_shape(Flow *flow, size_t bytes, size_t room)
     flow->window = flow->slots =
         (unsigned)size_min(small ? MESSAGE_WINDOW_LIMIT : LARGE_WINDOW, room / slot_stride(bytes));
     flow->posts_per_sample = (uint64_t)flow->window * (small ? 2 : 1);
-    flow->spin = bytes == LEAST_BYTES ? slow_spin : fast_spin;
+    bool slow = bytes == LEAST_BYTES;
+    flow->spin = slow ? slow_spin : fast_spin;
+    flow->pace.budget = slow ? slow_budget : fast_budget;
 }
 
 static int await_message(Messages *messages, Error *error)

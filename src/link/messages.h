@@ -21,7 +21,8 @@ void messages_abandon(Messages *messages);
 
 /* For messages of up to `most` bytes. */
 Pace messages_pace(size_t most);
-/* Sets a flow's window, slots and spin, and the count of messages in a sample, for their size. */
+/* Sets a flow's window, slots, spin and budget, and the count of messages in a sample, for their
+ * size. */
 void messages_shape(Flow *flow, size_t bytes, size_t room);
 
 /* A ping-pong between the boxes, through `staging` if that is not NULL. */

@@ -187,7 +187,7 @@ static int begin_meter(Run *run, Meter *meter, Error *error)
                      .size = stream->bytes ? (Size){stream->bytes, 0} : stream->fitted,
                      .seed = meter->seed + 1,
                      .limit = UINT64_MAX,
-                     .samples = {.budget = flow->pace.budget, .uneven = stream->uneven}};
+                     .samples = {.uneven = stream->uneven}};
     if (visit->count)
         meter->size.count = visit->count;
 
@@ -196,6 +196,7 @@ static int begin_meter(Run *run, Meter *meter, Error *error)
     flow->posted = flow->done = 0;
     if (flow->type && flow->type->begin(flow, meter->size, error))
         return -1;
+    meter->samples.budget = flow->pace.budget;
     return site_fill(flow->site, flow->source, flow->payload_bytes, meter->seed, error);
 }
 
