@@ -66,6 +66,15 @@ slow_gpu() {
     [[ $output == *"n1 GPU 3: its row of bandwidth is empty"* ]]
 }
 
+@test "check --baseline finds a new node that is slow all over" {
+    simulate good nodes=2 bandwidth-only
+    simulate slow nodes=1 bandwidth-only fault=node-all-over,0,0,0.12
+    jq '.endpoints[].node = "new"' slow/matrix.json >new.json
+    run -0 toposweep check new.json
+    run -1 toposweep check new.json --baseline good --json
+    jq -e '[.findings[] | select(.severity == "fault") | .code, .nodes] == ["slower", ["new"]]' <<<"$output"
+}
+
 @test "bad usage and input" {
     simulate result nodes=2
     run -2 toposweep compare result absent
