@@ -302,6 +302,7 @@ int cabling_check(const Result *result, const Switches *declared, const Hostlist
         if (seat_nodes(&survey, error) == 0 && report_undeclared(&survey, error) == 0)
             status = compare_levels(&survey, &tiers, error);
         free(survey.seats);
+        findings_sort(findings);
     }
     tiers_free(&tiers);
     free(numbers);

@@ -5,6 +5,7 @@
 #include "model/result.h"
 #include "model/switches.h"
 
-/* Appends to `findings`. `within`, which may be NULL, limits the nodes that are reported. */
+/* Adds to `findings`, and sorts them. `within`, which may be NULL, limits the nodes that are
+ * reported. */
 int cabling_check(const Result *result, const Switches *declared, const Hostlist *within,
                   Findings *findings, Error *error);

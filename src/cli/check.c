@@ -1,8 +1,10 @@
 #include "analysis/check.h"
+#include "analysis/cabling.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "format/result_files.h"
+#include "format/topology_conf.h"
 #include "format/verdict_json.h"
 #include "present/verdict.h"
 
@@ -10,6 +12,7 @@ typedef struct {
     const char *expect;
     const char *within;
     const char *baseline;
+    const char *topology_conf;
     bool brief;
     bool json;
 } Request;
@@ -19,6 +22,7 @@ typedef struct {
     Hostlist within;
     Result result;
     Result baseline;
+    Switches switches;
     CheckOptions options;
 } Inputs;
 
@@ -30,6 +34,9 @@ static int load(const char *path, const Request *request, Inputs *inputs, Error 
         return error_prefix(error, "--within");
     if (request->baseline && result_load(request->baseline, &inputs->baseline, error) < 0)
         return error_prefix(error, "--baseline");
+    if (request->topology_conf &&
+        topology_conf_load(request->topology_conf, &inputs->switches, error) < 0)
+        return -1;
     inputs->options = (CheckOptions){.expect = request->expect ? &inputs->expect : NULL,
                                      .within = request->within ? &inputs->within : NULL,
                                      .baseline = request->baseline ? &inputs->baseline : NULL};
@@ -41,6 +48,13 @@ static int judge(const Request *request, const Inputs *inputs, Error *error)
     Verdict verdict;
     if (check_result(&inputs->result, &inputs->options, &verdict, error) < 0)
         return command_fail(EXIT_USAGE, error);
+    if (request->topology_conf &&
+        cabling_check(&inputs->result, &inputs->switches, inputs->options.within, &verdict.findings,
+                      error) < 0) {
+        findings_free(&verdict.findings);
+        error_write_prefix(error, "%s", request->topology_conf);
+        return command_fail(EXIT_USAGE, error);
+    }
     bool complete = !inputs->result.matrix.incomplete;
     int status = complete && verdict.judged_cells > 0 ? EXIT_FINE : EXIT_INCOMPLETE;
     if (findings_fault_count(&verdict.findings) > 0)
@@ -63,6 +77,8 @@ int command_check(int argc, char **argv)
         {"within", 0, OPTION_TEXT, (void *)&request.within, "HOSTLIST", "judge only these nodes"},
         {"baseline", 0, OPTION_TEXT, (void *)&request.baseline, "RESULT",
          "also judge against this known good result"},
+        {"topology-conf", 0, OPTION_TEXT, (void *)&request.topology_conf, "FILE",
+         "also compare Slurm's topology.conf with the measured tiers"},
         {"brief", 0, OPTION_FLAG, &request.brief, NULL,
          "print one line, as a reason for Slurm or NHC"},
         {"json", 0, OPTION_FLAG, &request.json, NULL, "print the findings as JSON"},
@@ -90,5 +106,6 @@ int command_check(int argc, char **argv)
     hostlist_free(&inputs.within);
     result_free(&inputs.result);
     result_free(&inputs.baseline);
+    switches_free(&inputs.switches);
     return status;
 }

@@ -30,6 +30,10 @@ static void warn(const Placing *placing, const ExportFormat *format)
         fputs("toposweep: the result is incomplete\n", stderr);
     if (placement->left_out)
         fprintf(stderr, "toposweep: left out as faulty or unmeasured: %zu\n", placement->left_out);
+    if (placement->placed.faulty)
+        fprintf(stderr,
+                "toposweep: %zu of the pattern's %zu links are faulty; see 'toposweep check'\n",
+                placement->placed.faulty, placement->placed.links);
     if (placement->placed.unmeasured)
         fprintf(stderr, "toposweep: %zu of the pattern's %zu links were not measured\n",
                 placement->placed.unmeasured, placement->placed.links);

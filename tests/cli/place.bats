@@ -73,3 +73,16 @@ say how many|--json
 CASES
     toposweep place result --gpus 32 --ignore-faults
 }
+
+@test "check --topology-conf names the miscabled node, however the file was saved" {
+    "$BUILD/tests/simulate" healthy nodes=8 gpus=4 tiers=2
+    toposweep export healthy -f slurm-topology >right.conf
+    run -0 toposweep check healthy --topology-conf right.conf
+    { printf '\357\273\277' && sed 's/1-4/1-3/; s/5-8/4-8/; s/$/\r/' right.conf; } >wrong.conf
+    run -1 toposweep check healthy --topology-conf wrong.conf --json
+    jq -e '[.findings[] | [.code, .scope, .nodes]] == [["miscabled", "node", ["n4"]]]' <<<"$output"
+    run -0 toposweep check healthy --topology-conf wrong.conf --within 'n[5-8]'
+    echo 'SwitchName=a Nodes=x[1-8]' >other.conf
+    run -2 toposweep check healthy --topology-conf other.conf
+    [[ $output == *"other.conf: the topology names none of the result's nodes" ]]
+}

@@ -256,11 +256,12 @@ static void leaves_out_faults_and_routes_around_faulty_links(void **state)
     assert_int_equal(placement->placed.faulty, 0);
     assert_int_equal(placement->usual.faulty, 1);
 
-    assert_int_equal(try_request(&trial, (PlaceRequest){.nodes = 4,
-                                                        .pattern = PATTERN_ALL_TO_ALL,
-                                                        .findings = &findings}),
-                     -1);
-    assert_contains(error->text, "faulty link");
+    PlaceRequest all = {.nodes = 4, .pattern = PATTERN_ALL_TO_ALL, .findings = &findings};
+    assert_int_equal(placed(&trial, all)->placed.faulty, 4);
+    assert_ok(cells_add(&trial.result.matrix.metrics[1]->failures, 4, 6, CELL_CORRUPT, error),
+              error);
+    assert_int_equal(try_request(&trial, all), -1);
+    assert_contains(error->text, "failed link");
     assert_int_equal(try_request(&trial, (PlaceRequest){.gpus = 10, .findings = &findings}), -1);
     assert_contains(error->text, "10 wanted, 9 at hand");
     findings_free(&findings);

@@ -214,7 +214,7 @@ static void finds_where_the_declared_tree_is_wrong(void **state)
     expect_findings(1, fixture, "|note unseen-tier|note unseen-tier");
     replace(fixture, ",n4", ",n9", half);
     replace(half, "[9-12]", "[4,10-12]", text);
-    expect_findings(3, text, "|fault miscabled n9|fault miscabled n4");
+    expect_findings(3, text, "|fault miscabled n4|fault miscabled n9");
     replace(fixture, ",n4", "", text);
     expect_findings(3, text, "|note undeclared-node n4");
     replace(fixture, ",n4", ",n4,n9", text);

@@ -16,7 +16,8 @@ typedef struct {
     const PlaceRequest *request;
     Placement *placement;
     Quota quota;
-    Cells links;
+    Cells links;    /* with those that check faults marked as such */
+    Cells measured; /* without those marks; built only if no set avoids them */
     bool *faulty;
     uint32_t *list; /* room for every endpoint */
     Pool offered;
@@ -80,11 +81,12 @@ static bool is_healthy(const Job *job, uint32_t endpoint)
            (job->matrix->endpoint_count == 1 || cells_row(&job->links, endpoint).count > 0);
 }
 
-static int offer_healthy(Job *job, Error *error)
+static int offer_healthy(Job *job, const Cells *links, Error *error)
 {
     const Matrix *matrix = job->matrix;
     size_t count = 0;
     size_t allowed = 0;
+    job->placement->left_out = 0;
     for (const Node *node = matrix->nodes; node < matrix->nodes + matrix->node_count; node++) {
         if (!is_allowed(job, node))
             continue;
@@ -99,7 +101,8 @@ static int offer_healthy(Job *job, Error *error)
     }
     if (allowed == 0)
         return error_set(error, "the result has no GPU on the nodes to choose from");
-    return pool_create(&job->offered, matrix, job->tiers, &job->links, job->list, count, error);
+    pool_free(&job->offered);
+    return pool_create(&job->offered, matrix, job->tiers, links, job->list, count, error);
 }
 
 static int check_supply(Job *job, Error *error)
@@ -130,6 +133,9 @@ static int choose_and_order(Job *job, Error *error)
     for (size_t i = 0; i < choice.count; i++)
         job->list[i] = job->offered.endpoints[job->list[i]];
     Placement *placement = job->placement;
+    pool_free(&job->chosen);
+    free(placement->endpoints);
+    placement->endpoints = NULL;
     if (pool_create(&job->chosen, job->matrix, job->tiers, &job->links, job->list, choice.count,
                     error) < 0 ||
         !(placement->endpoints = memory_array(choice.count, sizeof(uint32_t), error)))
@@ -164,8 +170,8 @@ static void count_link(const Job *job, Prediction *prediction, Cell link)
     }
 }
 
-static int predict(const Job *job, Pattern pattern, const uint32_t *endpoints, size_t count,
-                   Prediction *prediction, Error *error)
+static int predict(const Job *job, const Cells *strengths, Pattern pattern,
+                   const uint32_t *endpoints, size_t count, Prediction *prediction, Error *error)
 {
     size_t pairs = count * (count - 1) / 2;
     size_t links = pattern == PATTERN_RING && count < pairs ? count : pairs;
@@ -174,12 +180,12 @@ static int predict(const Job *job, Pattern pattern, const uint32_t *endpoints, s
         for (size_t rank = 0; rank < count; rank++) {
             uint32_t a = endpoints[rank];
             uint32_t b = endpoints[(rank + 1) % count];
-            count_link(job, prediction, (Cell){a, b, links_get(&job->links, a, b)});
+            count_link(job, prediction, (Cell){a, b, links_get(strengths, a, b)});
         }
         return 0;
     }
     Cells among = {0};
-    int status = links_among(job->matrix, &job->links, endpoints, count, &among, error);
+    int status = links_among(job->matrix, strengths, endpoints, count, &among, error);
     for (const Cell *link = among.items; status == 0 && link < among.items + among.count; link++)
         if (link->from < link->to)
             count_link(job, prediction,
@@ -204,23 +210,34 @@ static size_t list_usual(Job *job)
     return count;
 }
 
-static int predict_all(Job *job, Error *error)
+static int try_with(Job *job, const Cells *links, Error *error)
 {
     Placement *placement = job->placement;
-    if (predict(job, placement->pattern, placement->endpoints, placement->count, &placement->placed,
-                error) < 0 ||
-        predict(job, PATTERN_ALL_TO_ALL, placement->endpoints, placement->count,
-                &placement->any_pair, error) < 0 ||
-        predict(job, placement->pattern, job->list, list_usual(job), &placement->usual, error) < 0)
+    if (offer_healthy(job, links, error) < 0 || check_supply(job, error) < 0 ||
+        choose_and_order(job, error) < 0 ||
+        predict(job, &job->links, placement->pattern, placement->endpoints, placement->count,
+                &placement->placed, error) < 0)
         return -1;
-    if (placement->placed.faulty)
+    return predict(job, &job->links, PATTERN_ALL_TO_ALL, placement->endpoints, placement->count,
+                   &placement->any_pair, error);
+}
+
+/* Where every set has a faulty link, the slow ones count with what they measured. A link that
+ * failed still can't be used. */
+static int settle_for_slow_links(Job *job, Error *error)
+{
+    const Placement *placement = job->placement;
+    Prediction failed;
+    if (links_build(job->matrix, placement->metric, NULL, &job->measured, error) < 0 ||
+        try_with(job, &job->measured, error) < 0 ||
+        predict(job, &job->measured, placement->pattern, placement->endpoints, placement->count,
+                &failed, error) < 0)
+        return -1;
+    if (failed.faulty)
         return error_set(error,
-                         "found no %zu GPUs for the %s pattern without a faulty link between them "
+                         "found no %zu GPUs for the %s pattern without a failed link between them "
                          "(see 'toposweep check')",
                          placement->count, pattern_names[placement->pattern]);
-    if (placement->placed.links > 0 && isnan(placement->placed.worst))
-        return error_set(error, "no %s was measured between the GPUs to choose from",
-                         placement->metric->name);
     return 0;
 }
 
@@ -234,10 +251,16 @@ static int run(Job *job, Error *error)
         !(job->faulty = place_faulty_endpoints(matrix, request->findings, error)) ||
         !(job->list = memory_array(matrix->endpoint_count, sizeof *job->list, error)) ||
         links_build(matrix, job->placement->metric, request->findings, &job->links, error) < 0 ||
-        offer_healthy(job, error) < 0 || check_supply(job, error) < 0 ||
-        choose_and_order(job, error) < 0)
+        try_with(job, &job->links, error) < 0)
         return -1;
-    return predict_all(job, error);
+    Placement *placement = job->placement;
+    if (placement->any_pair.faulty && settle_for_slow_links(job, error) < 0)
+        return -1;
+    if (placement->placed.links > 0 && isnan(placement->placed.worst))
+        return error_set(error, "no %s was measured between the GPUs to choose from",
+                         placement->metric->name);
+    return predict(job, &job->links, placement->pattern, job->list, list_usual(job),
+                   &placement->usual, error);
 }
 
 int place(const Result *result, const Tiers *tiers, const PlaceRequest *request,
@@ -248,6 +271,7 @@ int place(const Result *result, const Tiers *tiers, const PlaceRequest *request,
         .matrix = &result->matrix, .tiers = tiers, .request = request, .placement = placement};
     int status = run(&job, error);
     cells_free(&job.links);
+    cells_free(&job.measured);
     free(job.faulty);
     free(job.list);
     pool_free(&job.offered);

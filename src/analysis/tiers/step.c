@@ -24,7 +24,9 @@ typedef struct {
     double nearest;
     double farthest;
     uint32_t anchor; /* the one anchor among its near units, or NO_GROUP */
-    bool torn;       /* it is as near to several */
+    uint32_t near_count;
+    uint32_t partner; /* one of its near units */
+    bool torn;        /* it is as near to several */
 } Stray;
 
 typedef struct {
@@ -177,7 +179,8 @@ static void observe_strays(Search *search)
 {
     const Cells *edges = &search->graph->edges;
     for (uint32_t unit = 0; unit < search->graph->unit_count; unit++)
-        search->strays[unit] = (Stray){INFINITY, -INFINITY, NO_GROUP, false};
+        search->strays[unit] =
+            (Stray){.nearest = INFINITY, .farthest = -INFINITY, .anchor = NO_GROUP};
     for (size_t i = 0; i < 2 * edges->count; i++) {
         const Cell *edge = &edges->items[i / 2];
         Stray *stray = &search->strays[i % 2 ? edge->from : edge->to];
@@ -187,8 +190,12 @@ static void observe_strays(Search *search)
     for (size_t i = 0; i < 2 * edges->count; i++) {
         const Cell *edge = &edges->items[i / 2];
         Stray *stray = &search->strays[i % 2 ? edge->from : edge->to];
-        uint32_t anchor = search->anchor_of[i % 2 ? edge->to : edge->from];
-        if (anchor == NO_GROUP || !is_near(search, stray, edge->value))
+        if (!is_near(search, stray, edge->value))
+            continue;
+        stray->near_count++;
+        stray->partner = i % 2 ? edge->to : edge->from;
+        uint32_t anchor = search->anchor_of[stray->partner];
+        if (anchor == NO_GROUP)
             continue;
         stray->torn |= stray->anchor != NO_GROUP && stray->anchor != anchor;
         stray->anchor = anchor;
@@ -213,9 +220,11 @@ static uint32_t adopt_strays(Search *search)
     uint32_t count = 0;
     observe_strays(search);
     for (uint32_t unit = 0; unit < search->graph->unit_count; unit++) {
-        count += search->sizes[search->group_of[unit]] == 1;
-        if (is_displaced(search, unit) && search->strays[unit].anchor != NO_GROUP)
-            search->group_of[unit] = search->strays[unit].anchor;
+        const Stray *stray = &search->strays[unit];
+        count += search->sizes[unit] == 1;
+        if (is_displaced(search, unit) && (stray->anchor != NO_GROUP || stray->near_count == 1))
+            groups_join(search->group_of,
+                        stray->anchor != NO_GROUP ? stray->anchor : stray->partner, unit);
     }
     const Cells *edges = &search->graph->edges;
     for (const Cell *edge = edges->items; edge < edges->items + edges->count; edge++) {
