@@ -65,12 +65,14 @@ SimPath simulated_path_between(const Simulation *simulation, SimPlace a, SimPlac
                                bool same_rail)
 {
     bool same_nic = a.gpu / simulation->gpus_per_nic == b.gpu / simulation->gpus_per_nic;
-    bool changes_rail = simulation->rails != SIM_NO_RAILS && !same_rail && tier == 0;
+    bool changes_rail = simulation->rails != SIM_NO_RAILS && !same_rail;
     double rate = fmin(nic_gbit(simulation, a.node), nic_gbit(simulation, b.node)) / 8;
-    double share = changes_rail ? 1 - simulation->rail_cost : pow(1 - simulation->tier_cost, tier);
+    double share = pow(1 - simulation->tier_cost, tier);
+    double across = changes_rail ? 1 - simulation->rail_cost : 1;
+    share = simulation->bottlenecks ? fmin(share, across) : share * across;
     return (SimPath){{same_nic ? PATH_SAME_RAIL : PATH_CROSS_RAIL, TRANSPORT_CUDA_MPI, UNKNOWN},
                      0.98 * rate * share,
-                     2.6 + 0.9 * (changes_rail ? 1 : tier)};
+                     2.6 + 0.9 * (changes_rail && tier == 0 ? 1 : tier)};
 }
 
 static void format_pci(char pci[PCI_SIZE], int gpu, int place)

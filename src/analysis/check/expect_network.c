@@ -196,11 +196,13 @@ int survey_expect_network(Survey *survey, Error *error)
     for (size_t i = 0; i < survey->count; i++)
         survey->samples[i].expected = 0;
     Fabric fabric = {survey, {1, true}, NULL};
-    bool has_slots = matrix->endpoint_count > matrix->node_count;
+    /* The index of a node's only GPU tells nothing, nor does that of a rank in host memory. */
+    bool has_slots =
+        matrix->endpoint_count > matrix->node_count && matrix->endpoints[0].kind == ENDPOINT_GPU;
     if (has_slots && (find_wiring(&fabric, error) < 0 || find_slot_offsets(&fabric, error) < 0))
         return -1;
     if (!has_slots)
-        fabric.wiring.size = UINT32_MAX; /* the index of a node's only GPU tells nothing */
+        fabric.wiring.size = UINT32_MAX;
     free(survey->rail_of);
     if (!(survey->rail_of = memory_array(matrix->endpoint_count, sizeof(int), error)))
         return -1;

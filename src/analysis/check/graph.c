@@ -48,11 +48,18 @@ static size_t doubt_vertices(Graph *graph, double *scratch)
     for (size_t kind = 0; kind < 2; kind++) {
         for (size_t vertex = 0; vertex < count; vertex++)
             scratch[vertex] = (kind ? usual : best)[vertex];
-        limits[kind] = statistics_quantile(scratch, count, 0.75) - 1.25 * graph->tolerance;
+        limits[kind] = statistics_quantile(scratch, count, 0.75);
     }
+    /* Noise can put half of a small graph just below the rest. */
+    double margin = 1.25 * graph->tolerance;
+    size_t below = 0;
+    for (size_t vertex = 0; vertex < count; vertex++)
+        below += best[vertex] < limits[0] - margin && usual[vertex] < limits[1] - margin;
+    margin *= 2 * below >= count ? 2.5 : 1;
     size_t credit = 0;
     for (size_t vertex = 0; vertex < count; vertex++) {
-        graph->doubted[vertex] = best[vertex] < limits[0] && usual[vertex] < limits[1];
+        graph->doubted[vertex] =
+            best[vertex] < limits[0] - margin && usual[vertex] < limits[1] - margin;
         credit += graph->doubted[vertex] && best[vertex] - usual[vertex] > graph->tolerance;
     }
     return credit < CREDIT_LIMIT ? credit : CREDIT_LIMIT;
@@ -161,6 +168,12 @@ int graph_expect(Edge *edges, size_t count, double noise, Error *error)
         assign_levels(&graph);
         status = graph_mend_pattern(&graph, error);
     }
+    /* Shifts are guesses: no design is better than everything that was measured. */
+    double best = -INFINITY;
+    for (size_t i = 0; i < count; i++)
+        best = fmax(best, edges[i].score);
+    for (size_t i = 0; i < count; i++)
+        edges[i].expected = fmin(edges[i].expected, best);
     partition_free(&graph.ends);
     free(graph.shifts);
     free(graph.doubted);

@@ -17,6 +17,7 @@ typedef struct {
     Ranked *ranked;    /* rising */
     uint32_t *degrees; /* by vertex: all 0 between uses */
     size_t count;
+    double all_disjoint; /* of the whole graph */
 } Clustering;
 
 static int by_score(const void *a, const void *b)
@@ -47,7 +48,7 @@ static double count_disjoint_around(const Clustering *clustering, size_t low, si
 {
     const Ranked *ranked = clustering->ranked;
     double reach = fmax(0.05, 1.6 * clustering->graph->tolerance);
-    size_t strays = (high + 2 - low) / 2;
+    size_t strays = high - low < 4 ? 4 : (high + 2 - low) / 2;
     double own = count_disjoint(clustering, low, high + 1);
     for (size_t i = 0; i < strays && low > 0 && centre - ranked[low - 1].score < reach; i++)
         low--;
@@ -55,6 +56,11 @@ static double count_disjoint_around(const Clustering *clustering, size_t low, si
          i < strays && high + 1 < clustering->count && ranked[high + 1].score - centre < reach; i++)
         high++;
     return fmax(own, count_disjoint(clustering, low, high + 1));
+}
+
+static double middle_of(const Ranked *ranked, size_t low, size_t high)
+{
+    return (ranked[(low + high) / 2].score + ranked[(low + high + 1) / 2].score) / 2;
 }
 
 /* The densest stretch becomes a level, and what lies on either side is treated likewise. */
@@ -84,15 +90,27 @@ static int add_levels(Clustering *clustering, size_t first, size_t end, Error *e
     Level *level = APPEND(graph->levels, graph->level_count, error);
     if (!level)
         return -1;
-    level->centre = (ranked[(low + high) / 2].score + ranked[(low + high + 1) / 2].score) / 2;
-    level->size = high + 1 - low;
-    level->disjoint = count_disjoint_around(clustering, low, high, level->centre);
+    *level = (Level){.centre = middle_of(ranked, low, high), .size = high + 1 - low};
+    /* Noise can tear one level in two. */
+    if (graph->level_count > 1 && level->centre - level[-1].centre < 1.5 * graph->tolerance) {
+        level[-1].centre = middle_of(ranked, low - level[-1].size, high);
+        level[-1].size += level->size;
+        graph->level_count--;
+    }
     return add_levels(clustering, high + 1, end, error);
 }
 
-static void weigh_levels(Graph *graph, size_t edges, double most_disjoint)
+static void weigh_levels(const Clustering *clustering)
 {
+    Graph *graph = clustering->graph;
+    size_t edges = clustering->count;
+    double most_disjoint =
+        fmin(count_disjoint(clustering, 0, edges) + graph->credit / 2, clustering->all_disjoint);
+    size_t first = 0;
     for (Level *level = graph->levels; level < graph->levels + graph->level_count; level++) {
+        level->disjoint =
+            count_disjoint_around(clustering, first, first + level->size - 1, level->centre);
+        first += level->size;
         double reach = (level->disjoint + fmin(graph->credit, 3 * level->disjoint)) / most_disjoint;
         level->repeats = level->size > 1 && reach >= (level->disjoint > 3.1 ? 0.7 : 0.79);
         level->cost = log((double)edges / (double)level->size);
@@ -149,8 +167,7 @@ static void keep_design(Graph *graph)
     graph->level_count = kept;
 }
 
-static int cluster_edges(Clustering *clustering, int doubted_ends, double most_disjoint,
-                         Error *error)
+static int cluster_edges(Clustering *clustering, int doubted_ends, Error *error)
 {
     Graph *graph = clustering->graph;
     size_t count = 0;
@@ -165,7 +182,7 @@ static int cluster_edges(Clustering *clustering, int doubted_ends, double most_d
     graph->level_count = 0;
     if (add_levels(clustering, 0, count, error) < 0)
         return -1;
-    weigh_levels(graph, count, most_disjoint);
+    weigh_levels(clustering);
     return 0;
 }
 
@@ -173,17 +190,17 @@ int graph_find_levels(Graph *graph, bool shifted, Error *error)
 {
     Clustering clustering = {graph, memory_array(graph->edge_count, sizeof(Ranked), error),
                              memory_array(graph->vertex_count, sizeof(uint32_t), error),
-                             graph->edge_count};
+                             graph->edge_count, 0};
     int status = -1;
     if (clustering.ranked && clustering.degrees) {
         for (size_t i = 0; i < graph->edge_count; i++)
             clustering.ranked[i] =
                 (Ranked){graph_shifted_score(graph, &graph->edges[i]), &graph->edges[i]};
         qsort(clustering.ranked, graph->edge_count, sizeof(Ranked), by_score);
-        double most_disjoint = count_disjoint(&clustering, 0, graph->edge_count);
+        clustering.all_disjoint = count_disjoint(&clustering, 0, graph->edge_count);
         int rounds = !shifted && graph->vertex_count >= 6 ? HUB_ROUNDS : 0;
         do
-            status = cluster_edges(&clustering, shifted, most_disjoint, error);
+            status = cluster_edges(&clustering, shifted, error);
         while (status == 0 && rounds-- > 0 && doubt_hubs(&clustering));
     }
     if (status == 0 && graph->level_count > 0)

@@ -80,11 +80,12 @@ static void close_cliques(Graph *graph, double level, Vertex *vertices)
     }
 }
 
-static bool is_on_repeating_level(const Graph *graph, const Edge *edge)
+static bool is_on_common_level(const Graph *graph, const Edge *edge)
 {
     double score = graph_shifted_score(graph, edge);
     const Level *level = &graph->levels[graph_nearest_level(graph, score)];
-    return level->repeats && fabs(score - level->centre) <= 1.5 * graph->tolerance;
+    return (level->repeats || level->size > GAP_LIMIT) &&
+           fabs(score - level->centre) <= 1.5 * graph->tolerance;
 }
 
 /* Where all vertices have equally many edges of a level but for two that each lack one, the edge
@@ -98,14 +99,17 @@ static void restore_symmetry(Graph *graph, double level, const Vertex *vertices)
     for (size_t i = 0; i < count; i++)
         full = vertices[i].degree > full ? vertices[i].degree : full;
     size_t lacking = 0;
-    for (size_t i = 0; i < count; i++)
+    bool certain = true;
+    for (size_t i = 0; i < count; i++) {
         lacking += full - vertices[i].degree;
+        certain &= !graph->doubted[i];
+    }
     Edge *gaps[GAP_LIMIT];
     size_t gap_count = 0;
     for (Edge *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++) {
         if (edge->expected >= level || vertices[edge->ends[0]].degree == full ||
             vertices[edge->ends[1]].degree == full ||
-            (lacking > 2 && is_on_repeating_level(graph, edge)))
+            ((lacking > 2 || !certain) && is_on_common_level(graph, edge)))
             continue;
         if (gap_count == GAP_LIMIT)
             return;

@@ -127,7 +127,7 @@ Tally search_tally(Search *search, const Suspect *suspect, double offset)
         double loss = -sample->residual - offset;
         /* A cell that is very slow in one place is slow enough at a lesser loss too. */
         bool bad = loss > fmin(tally.loss / 2, fmax(0.1, 5 * survey->noise));
-        tally.retested += sample->retested && sample->expected - sample->score > tally.loss / 2;
+        tally.retested += sample->retested;
         if (!bad)
             continue;
         tally.bad++;
@@ -142,7 +142,7 @@ Tally search_tally(Search *search, const Suspect *suspect, double offset)
     }
     search_mark(search, suspect->own, false);
     tally.expected_range = highest - lowest;
-    tally.retested = tally.retested < tally.confirmed ? tally.confirmed : tally.retested;
+
     return tally;
 }
 
@@ -187,11 +187,11 @@ int search_run(Survey *survey, bool failures, bool congested, Culprits *culprits
         if (culprit->zones & survey->zone && culprit->suspect.unit != UNIT_SCATTER)
             set_aside(&search, culprit->suspect);
     }
-    if (status == 0 && survey->zone == ZONE_NETWORK)
+    if (status == 0 && survey->zone == ZONE_NETWORK && !congested)
         status = search_swapped_rails(&search, error);
     if (status == 0)
         status = search_parts(&search, error);
-    if (status == 0)
+    if (status == 0 && !congested)
         status = search_pairs(&search, error);
     free(search.row_starts);
     free(search.column_starts);

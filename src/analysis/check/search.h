@@ -8,7 +8,7 @@ typedef struct {
     Survey *survey;
     Culprits *culprits;
     bool failures;  /* the survey is of failed cells, not of figures */
-    bool congested; /* cells are slow in company, so only a retest proves anything */
+    bool congested; /* company may have slowed the cells that have no retest */
 
     uint32_t *row_starts; /* by endpoint, into the samples */
     uint32_t *column_starts;
@@ -41,7 +41,6 @@ int search_pairs(Search *search, Error *error);
 double standard_floor(const Search *search, const Suspect *suspect, const Sample *typical);
 /* The loss that noise gives the median of so many cells in none of so many suspects. */
 double standard_chance(const Survey *survey, double noise, size_t cells, size_t suspects);
-/* False if the retests clear the suspect, or fail to bear it out where they must. */
-bool standard_retests_agree(const Search *search, const Tally *tally);
+
 /* Lowers a culprit to a note, with a remark, where its figures prove no fault. */
 void standard_weigh(const Search *search, Culprit *culprit);

@@ -119,6 +119,21 @@ static bool is_a_leaf_among_leaves(Search *search, const Suspect *group, const T
            10 * group->own.count <= 3 * search->survey->cluster->matrix->endpoint_count;
 }
 
+/* What its members should read among themselves was inferred as if each were slow by itself. */
+static void excuse_members(Search *search, const Suspect *group, double loss)
+{
+    search_mark(search, group->own, true);
+    for (size_t i = 0; i < group->own.count && !search->failures; i++) {
+        uint32_t member = group->own.members[i];
+        for (size_t at = search->row_starts[member]; at < search->row_starts[member + 1]; at++) {
+            Sample *sample = &search->survey->samples[at];
+            if (search->inside[sample->to] && sample->residual > -loss)
+                sample->residual = NAN;
+        }
+    }
+    search_mark(search, group->own, false);
+}
+
 int group_judge(Search *search, const Suspect *group, const Tally *tally, Error *error)
 {
     const Survey *survey = search->survey;
@@ -134,8 +149,10 @@ int group_judge(Search *search, const Suspect *group, const Tally *tally, Error 
         damaged |= isnan(ratio) ? is_a_leaf_among_leaves(search, group, tally) : ratio < 1.04;
         undecided = !damaged && survey->metric == cluster_main_metric(cluster);
     }
-    if (damaged)
+    if (damaged) {
+        excuse_members(search, group, tally->loss);
         return search_convict(search, group, tally, error) ? 0 : -1;
+    }
     search_gather(search, group);
     for (size_t i = 0; i < search->cell_count; i++)
         survey->samples[search->cells[i]].residual += (float)tally->loss;

@@ -68,8 +68,7 @@ static bool is_bad(Search *search, const Suspect *suspect, Tally *tally)
                       ? tally->bad == tally->cells
                       : tally->bad > 2 && tally->partners > 1 && 5 * tally->bad >= 4 * tally->cells;
     return enough && tally->median_loss >= standard_floor(search, suspect, &tally->typical) &&
-           tally->median_loss >= standard_chance(survey, survey->noise, tally->cells, suspects) &&
-           standard_retests_agree(search, tally);
+           tally->median_loss >= standard_chance(survey, survey->noise, tally->cells, suspects);
 }
 
 /* Adds the pair in both directions or else in one, and claims its cells. */
@@ -111,8 +110,7 @@ static int find_bad_pairs(Pairs *pairs, Error *error)
     const Survey *survey = search->survey;
     double floor = standard_floor(search, &(Suspect){UNIT_LINK, .way = WAY_BOTH}, NULL);
     for (uint32_t i = 0; i < survey->count; i++)
-        if (survey->samples[i].residual < -floor &&
-            (!search->congested || survey->samples[i].retested))
+        if (survey->samples[i].residual < -floor)
             pairs->low[pairs->low_count++] = i;
     Partition blocks = {0};
     int status = survey->zone == ZONE_NETWORK
@@ -120,7 +118,7 @@ static int find_bad_pairs(Pairs *pairs, Error *error)
                      : 0;
     for (size_t i = 0; i < blocks.count && status == 0; i++) {
         Group block = partition_group(&blocks, i);
-        if (block.count > 2 || search->congested)
+        if (block.count > 2)
             status = try_pair(pairs, UNIT_NODE_PAIR, &survey->samples[pairs->low[block.members[0]]],
                               error);
     }

@@ -110,9 +110,9 @@ static bool is_guilty(const Parts *parts, const Suspect *suspect, const Tally *t
         tally->median_loss < standard_chance(survey, survey->noise, tally->cells, endpoints) ||
         tally->median_loss < standard_chance(survey, parts->spread, 1, endpoints))
         return false;
-    /* Congestion spares some of a part's cells, so one that is slow on all is slow itself. */
-    bool beyond_congestion = share > 0.97 && tally->partners > 2 && suspect->unit != UNIT_GROUP;
-    if (!standard_retests_agree(search, tally) && (tally->retested || !beyond_congestion))
+    /* Congestion spares some of a part's cells, so only one that is slow on all is slow itself. */
+    if (search->congested && (share < 0.97 || tally->partners < 3 || suspect->unit == UNIT_GROUP ||
+                              2 * tally->confirmed < tally->retested))
         return false;
     double others = fmax(0.1, background(search, suspect, tally->loss));
     if (share >= strict_share)

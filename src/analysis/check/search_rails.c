@@ -146,8 +146,7 @@ static int convict_swap(Search *search, Swap swap, Error *error)
             if (survey->rail_of[node.members[i]] == swap.rails[side])
                 members[suspect.own.count++] = node.members[i];
     Tally tally = search_tally(search, &suspect, 0);
-    bool proven = tally.bad > 0 && standard_retests_agree(search, &tally);
-    int status = proven && !search_convict(search, &suspect, &tally, error) ? -1 : 0;
+    int status = tally.bad > 0 && !search_convict(search, &suspect, &tally, error) ? -1 : 0;
     free(members);
     return status;
 }

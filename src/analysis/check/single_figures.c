@@ -134,7 +134,9 @@ static int blame_slow(const Figures *figures, Culprits *culprits, size_t *judged
         const Endpoint *endpoint = &cluster->matrix->endpoints[i];
         double loss = figures->like[i] - figures->best[i];
         judged[i] += isnan(loss) ? 0 : 1;
-        if (!(loss > (is_host_copy(metric) ? host_copy_floor : floor)) ||
+        /* What a host endpoint or a shared card reads by itself follows the node's load. */
+        if (endpoint->kind == ENDPOINT_HOST || endpoint->shared ||
+            !(loss > (is_host_copy(metric) ? host_copy_floor : floor)) ||
             loss < 5 * figures->spread[i])
             continue;
         Culprit *culprit = add_endpoint(metric, i, culprits, error);
@@ -146,8 +148,7 @@ static int blame_slow(const Figures *figures, Culprits *culprits, size_t *judged
         culprit->noise = figures->spread[i];
         if (advisory)
             culprit->remark = "staged and loaded figures vary on healthy machines";
-        else if (endpoint->kind == ENDPOINT_HOST || endpoint->shared)
-            culprit->remark = "the figure follows the node's load";
+
         else if (cluster->origin == ORIGIN_IMPORT && loss < unbound_floor &&
                  metric->shape == SHAPE_NUMA)
             culprit->remark = "the host's buffer may have been on a far NUMA node";

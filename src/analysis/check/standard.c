@@ -11,13 +11,16 @@ static const double direction_floor = 0.075;
 static const double bidirectional_floor = 0.29;
 /* Staged copies depend on where the host's buffer lies. */
 static const double staged_floor = 0.22;
+/* Between host endpoints a CPU moves the data, and has other work too. */
+static const double host_endpoint_floor = 0.18;
 static const double advisory_floor = 0.6;
+static const double advisory_pair_floor = 1.1;
 static const double time_floor = 0.085;
 static const double narrow_time_floor = 0.22;
 /* A time that the CPU takes part in follows its clock and its sleep states; between host endpoints
  * it follows the scheduler too. */
 static const double host_timed_floor = 0.26;
-static const double host_endpoint_time_floor = 1.4;
+static const double host_endpoint_time_floor = 2.7;
 /* What one more tier of switches adds to a latency, at most. */
 static const double tier_microseconds = 2;
 static const double tier_loss = 0.62;
@@ -49,13 +52,20 @@ double standard_floor(const Search *search, const Suspect *suspect, const Sample
     int rank = metric_rank(survey->metric);
     if (search->failures)
         return 0.5;
+    /* No link lies between ranks in one memory or on one card: the figure follows the node's load.
+     */
+    if (typical && survey->zone == ZONE_NODE &&
+        (is_host(survey, typical) || typical->path == PATH_SAME_GPU))
+        return INFINITY;
     if (rank == RANK_ADVISORY)
-        return advisory_floor;
+        return is_pair(suspect->unit) ? advisory_pair_floor : advisory_floor;
     if (rank == RANK_TIME)
         return floor_of_time(survey, suspect, typical);
     if (rank == RANK_BIDIRECTIONAL && (survey->cluster->origin == ORIGIN_IMPORT ||
                                        survey->metric != cluster_main_metric(survey->cluster)))
         return bidirectional_floor;
+    if (typical && is_host(survey, typical))
+        return host_endpoint_floor;
     if (typical && typical->transport == TRANSPORT_PINNED_HOST)
         return survey->cluster->origin == ORIGIN_IMPORT ? part_floor : staged_floor;
     if (suspect->way != WAY_BOTH)
@@ -68,13 +78,8 @@ double standard_chance(const Survey *survey, double noise, size_t cells, size_t 
     double independent = fmax(1, (double)cells / (survey->mirrored ? 2 : 1));
     /* The normal quantile, within 0.1; a little more for a noise that few cells have shown. */
     double deviations = (sqrt(2 * log((double)suspects / false_alarm_rate)) - 0.5) *
-                        (1 + 2 / (double)survey->count);
+                        (1 + 5 / fmax((double)survey->count, 25));
     return deviations * noise * sqrt((independent > 2 ? 1.5 : 1) / independent);
-}
-
-bool standard_retests_agree(const Search *search, const Tally *tally)
-{
-    return tally->retested ? 2 * tally->confirmed > tally->retested : !search->congested;
 }
 
 /* A node that is alone on its switch has all others at one distance, a little farther than usual.
@@ -100,8 +105,10 @@ static const char *reason_for_doubt(const Search *search, const Culprit *culprit
     if (rank == RANK_ADVISORY ||
         (cluster->origin == ORIGIN_IMPORT && typical->transport == TRANSPORT_PINNED_HOST))
         return "staged and loaded figures vary on healthy machines";
-    if (survey->zone == ZONE_NODE && (is_host(survey, typical) || typical->path == PATH_SAME_GPU))
-        return "no link lies between these endpoints, so the figure follows the node's load";
+    if (is_host(survey, typical) && culprit->suspect.unit != UNIT_NODE_PAIR && partial &&
+        cluster->matrix->endpoint_count > cluster->matrix->node_count &&
+        culprit->suspect.unit != UNIT_NODE)
+        return "other ranks of these nodes, which take the same path, are not slow";
     if (cluster->origin == ORIGIN_SWEEP && rank != RANK_MAIN && partial && !tally->confirmed)
         return "it was measured once, and not again alone";
     if (rank == RANK_TIME && may_be_farther(survey, culprit))

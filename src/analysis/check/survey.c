@@ -105,27 +105,50 @@ static double noise_of_neighbours(const Survey *survey)
     return count >= 6 ? statistics_quantile(survey->scratch, count, 0.25) / 0.45 : 0;
 }
 
+static double asymmetry(const Survey *survey, uint32_t from, uint32_t to)
+{
+    const Sample *forth = survey_find(survey, from, to);
+    const Sample *back = forth ? survey_find(survey, to, from) : NULL;
+    return back ? forth->score - back->score : NAN;
+}
+
+/* Round a triangle, what a slow sender or receiver adds to the asymmetry cancels. */
+static double noise_of_triangles(const Survey *survey)
+{
+    size_t count = 0;
+    for (const Sample *sample = survey->samples + 1; sample < survey->samples + survey->count;
+         sample++) {
+        double round = asymmetry(survey, sample->from, sample->to) +
+                       asymmetry(survey, sample->to, sample[-1].to) +
+                       asymmetry(survey, sample[-1].to, sample->from);
+        if (!isnan(round))
+            survey->scratch[count++] = round;
+    }
+    return count >= 6 ? statistics_spread(survey->scratch, count, 0) / sqrt(6) : NAN;
+}
+
 /* The two directions of a pair differ by noise alone, whatever the structure. Neighbours in a row
- * serve where the directions are copies or one is missing. Structure, or one-way faults in a
- * small survey, inflate either estimate, so it starts no higher than is usual. */
+ * serve where the directions are copies or one is missing, though structure inflates that. */
 static void estimate_noise(Survey *survey)
 {
-    const Cells *values = &survey->metric->values;
     size_t count = 0;
     size_t copies = 0;
     for (size_t i = 0; i < spot_count(survey); i++) {
-        const Sample *sample = spot(survey, i);
-        double back = cells_get(values, sample->to, sample->from);
-        if (back > 0)
-            survey->scratch[count++] = sample->score - survey_score(survey->metric, back);
-        copies += back == values->items[sample->position].value;
+        double difference = asymmetry(survey, spot(survey, i)->from, spot(survey, i)->to);
+        if (!isnan(difference))
+            survey->scratch[count++] = difference;
+        copies += difference == 0;
     }
-    survey->mirrored = 10 * copies > 9 * count;
+    survey->mirrored = count == 0 || 10 * copies > 7 * count;
     double noise = statistics_spread(survey->scratch, count, 0) / M_SQRT2;
     if (count < 6 || survey->mirrored)
-        noise = fmin(noise_of_neighbours(survey), usual_noise_limit);
-    else if (noise > usual_noise_limit && survey->count < SMALL_SURVEY)
-        noise = usual_noise_limit;
+        noise = noise_of_neighbours(survey);
+    else if (noise > usual_noise_limit && survey->count < SMALL_SURVEY &&
+             noise_of_triangles(survey) < noise / 2)
+        noise = noise_of_triangles(survey);
+    /* A few cells of a node are mostly structure. */
+    if (survey->mirrored && survey->zone == ZONE_NODE && survey->count < SMALL_SURVEY)
+        noise = fmin(noise, usual_noise_limit * (metric_lower_is_better(survey->metric) ? 3 : 1));
     survey->noise = fmax(noise, least_noise);
 }
 
@@ -137,6 +160,7 @@ int survey_create(Survey *survey, const Cluster *cluster, const Metric *metric, 
         return -1;
     float sign = metric_lower_is_better(metric) ? -1 : 1;
     size_t class_at = 0;
+    size_t alone_at = 0;
     for (size_t i = 0; i < metric->values.count; i++) {
         const Cell *cell = &metric->values.items[i];
         if (!is_in_zone(survey, cell) || !(cell->value > 0))
@@ -146,9 +170,23 @@ int survey_create(Survey *survey, const Cluster *cluster, const Metric *metric, 
         sample->score = sign * logf((float)cell->value);
         if (!(fabsf(sample->score) < score_limit))
             sample->score = (float)survey_score(metric, cell->value);
+        const Cell *alone = advance(&metric->alone, &alone_at, cell);
+        sample->retested = alone && alone->value > 0;
+        if (sample->retested)
+            sample->score = fmaxf(sample->score, (float)survey_score(metric, alone->value));
     }
     estimate_noise(survey);
     return 0;
+}
+
+void survey_keep_trusted(Survey *survey, double least_score)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < survey->count; i++)
+        if (survey->samples[i].retested || survey->samples[i].score >= least_score)
+            survey->samples[kept++] = survey->samples[i];
+    survey->count = kept;
+    estimate_noise(survey);
 }
 
 int survey_create_of_failures(Survey *survey, const Cluster *cluster, const Metric *metric,
@@ -220,6 +258,21 @@ static double residual_noise(const Survey *survey)
     return above >= 6 ? fmax(statistics_spread(survey->scratch, above, 0), least_noise) : NAN;
 }
 
+/* A root mean square is much the steadier estimate, once a rough one has kept the damage out. */
+static double settled_noise(const Survey *survey, double rough)
+{
+    double squares = 0;
+    double count = 0;
+    for (size_t i = 0; i < spot_count(survey); i++) {
+        double residual = spot(survey, i)->score - spot(survey, i)->expected;
+        if (fabs(residual) < 3.2 * rough) {
+            squares += residual * residual;
+            count++;
+        }
+    }
+    return count > 8 ? fmax(sqrt(squares / (count - 3)), 0.85 * survey->noise) : rough;
+}
+
 int survey_expect(Survey *survey, Error *error)
 {
     if (survey->count == 0)
@@ -227,24 +280,14 @@ int survey_expect(Survey *survey, Error *error)
     if (expect_once(survey, error) < 0)
         return -1;
     double noise = residual_noise(survey);
-    if (noise > 1.5 * survey->noise || noise < survey->noise / (survey->mirrored ? 1.3 : 2)) {
-        survey->noise = noise;
+    if (noise > 1.5 * survey->noise || (survey->mirrored && noise < survey->noise / 1.3)) {
+        survey->noise = fmax(noise, survey->noise / 4);
         if (expect_once(survey, error) < 0)
             return -1;
         noise = residual_noise(survey);
     }
-    if (noise > survey->noise)
-        survey->noise = survey->count < SMALL_SURVEY ? (survey->noise + noise) / 2 : noise;
-    const Metric *metric = survey->metric;
-    size_t alone_at = 0;
-    for (Sample *sample = survey->samples; sample < survey->samples + survey->count; sample++) {
-        const Cell *alone =
-            advance(&metric->alone, &alone_at, &(Cell){.from = sample->from, .to = sample->to});
-        sample->retested = alone && alone->value > 0;
+    survey->noise = settled_noise(survey, fmax(noise, survey->noise));
+    for (Sample *sample = survey->samples; sample < survey->samples + survey->count; sample++)
         sample->residual = sample->score - sample->expected;
-        if (sample->retested)
-            sample->residual = fmaxf(sample->residual,
-                                     (float)survey_score(metric, alone->value) - sample->expected);
-    }
     return 0;
 }

@@ -14,9 +14,9 @@ typedef struct {
     uint32_t from;
     uint32_t to;
     uint32_t position; /* in the metric's values */
-    float score;
+    float score;       /* the better of the cell and its retest */
     float expected;
-    float residual; /* the better of the cell and its retest, less `expected`; NAN once explained */
+    float residual; /* the score less `expected`; NAN once explained */
     uint8_t path;
     uint8_t transport;
     uint8_t nvlinks; /* of a direct NVLink path */
@@ -41,6 +41,9 @@ typedef struct {
  * too. */
 int survey_create(Survey *survey, const Cluster *cluster, const Metric *metric, Zone zone,
                   Error *error);
+/* Drops the cells that may have been slowed by company: those below that score that have no retest.
+ */
+void survey_keep_trusted(Survey *survey, double least_score);
 /* Takes every cell that was tried. The residual of a failed one is -1, of any other 0. */
 int survey_create_of_failures(Survey *survey, const Cluster *cluster, const Metric *metric,
                               Zone zone, Error *error);
