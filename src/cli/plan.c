@@ -65,26 +65,16 @@ static int read_pattern(const Request *request, Result *pattern, Error *error)
     return 0;
 }
 
-/* What an earlier sweep of these nodes found to be there, else the best that there could be. */
-static Transport likely_between_nodes(const Matrix *matrix)
-{
-    for (size_t i = 0; i < matrix->class_count; i++)
-        if (matrix->classes[i].path >= PATH_NVLINK_CLIQUE && matrix->classes[i].transport)
-            return matrix->classes[i].transport;
-    return TRANSPORT_CUDA_MPI;
-}
-
-static int print_plan(const Request *request, const Result *cluster, Transport likely, Error *error)
+static int print_plan(const Request *request, const Result *cluster, Error *error)
 {
     const Settings *settings = &request->settings;
     ScheduleOptions options = settings_schedule(settings, &cluster->matrix);
-    options.within_node = settings->transport;
-    options.between_nodes =
-        settings->transport >= TRANSPORT_CUDA_MPI ? settings->transport : likely;
+    forecast_transports(&cluster->matrix, settings->transport, &options);
     Schedule *schedule = schedule_create(cluster, &options, error);
     if (!schedule)
         return -1;
-    Forecast forecast = forecast_sweep(cluster, schedule_size(schedule), settings->probes);
+    Forecast forecast =
+        forecast_sweep(cluster, &options, schedule_size(schedule), settings->probes);
     int status = (request->json ? plan_json_write : plan_text_print)(
         stdout, &cluster->matrix, &forecast, request->list_rounds ? schedule : NULL, error);
     schedule_destroy(schedule);
@@ -99,8 +89,7 @@ static int plan(const Request *request, Error *error)
     if (status == 0 && request->nodes)
         status = replicas_create(&pattern, (size_t)request->nodes, &replicas, error);
     if (status == 0)
-        status = print_plan(request, request->nodes ? &replicas : &pattern,
-                            likely_between_nodes(&pattern.matrix), error);
+        status = print_plan(request, request->nodes ? &replicas : &pattern, error);
     replicas_free(&replicas);
     result_free(&pattern);
     return status;

@@ -34,6 +34,12 @@ int replicas_create(Result *pattern, size_t nodes, Result *replicas, Error *erro
     for (size_t i = 0; original && i < original->gpu_count; i++)
         original->gpus[i].clique[0] = '\0';
     replicas->matrix.run = pattern->matrix.run;
+    for (size_t i = 0; i < pattern->matrix.class_count; i++) {
+        PairClass *class = APPEND(replicas->matrix.classes, replicas->matrix.class_count, error);
+        if (!class)
+            return -1;
+        *class = pattern->matrix.classes[i];
+    }
     for (size_t n = 1; n <= nodes; n++) {
         char name[NAME_SIZE];
         text_format(name, sizeof name, "n%zu", n);

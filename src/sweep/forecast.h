@@ -9,6 +9,9 @@ size_t forecast_solo_rounds(const Matrix *matrix, ProbeSet probes);
 /* Refuses a plan whose result the readers could not open. */
 int forecast_check_size(const Matrix *matrix, ScheduleSize size, ProbeSet probes, Error *error);
 
+/* Sets the transports that a sweep is likely to agree on, if it is asked for `wanted`. */
+void forecast_transports(const Matrix *matrix, Transport wanted, ScheduleOptions *options);
 /* Where the cluster's RunInfo has the times of an earlier sweep, they take the place of nominal
  * costs. */
-Forecast forecast_sweep(const Result *cluster, ScheduleSize size, ProbeSet probes);
+Forecast forecast_sweep(const Result *cluster, const ScheduleOptions *options, ScheduleSize size,
+                        ProbeSet probes);

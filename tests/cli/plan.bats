@@ -71,6 +71,15 @@ timed_result() {
     [ "$(planned '.phases[] | select(.kind == "local") | .rounds' --nodes 4 --probes all)" = 7 ]
 }
 
+@test "plan: the transport that a result used between nodes is expected again" {
+    timed_result
+    jq '.classes = [{path: "network", transport: "nccl"}]' timed.json >nccl.json
+    local network='.phases[] | select(.kind == "network") | .seconds'
+    [ "$(planned "$network" nccl.json --nodes 10)" = 36 ]
+    [ "$(planned "$network" nccl.json --nodes 10 --transport nccl)" = 36 ]
+    planned "$network" nccl.json --nodes 10 --transport cuda-mpi | jq -e '. < 36'
+}
+
 @test "plan: a real run's result is planned as it ran" {
     launch 3 "$TOPOSWEEP" run --device host --no-retest -o result
     [ "$(planned '[.phases[] | select(.rounds > 0) | [.kind, .rounds, .measured]]' result)" = \
