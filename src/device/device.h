@@ -55,8 +55,9 @@ typedef struct {
 
     /* The rest is for GPUs only. */
 
-    /* Two copies by one kernel, which keeps them in step. */
-    int (*copy_two)(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error);
+    /* Two copies, each `count` times, by one kernel that keeps them in step. */
+    int (*copy_two)(Device *device, Lane lane, const Copy copies[2], size_t bytes, unsigned count,
+                    Error *error);
     /* The runtime's strided copy. */
     int (*copy_rows)(Device *device, Lane lane, Copy copy, const Rows *rows, Error *error);
     /* Of a matrix of 8-byte words, through shared memory. `from` has `rows` rows. */

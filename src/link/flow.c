@@ -19,30 +19,31 @@ static int begin(Flow *flow, Size size, Error *error)
     return 0;
 }
 
-static int queue_copy(const CopyFlow *copy, Error *error)
+static int queue_copies(const CopyFlow *copy, Error *error)
 {
     Device *device = copy->flow.site->device;
-    Copy both[2] = {{copy->to, copy->from}, copy->carried};
-    if (copy->rows.count)
-        return DEVICE_CALL(device, copy_rows, copy->lane, both[0], &copy->rows, error);
-    return copy->carried.to
-               ? DEVICE_CALL(device, copy_two, copy->lane, both, copy->size.bytes, error)
-               : DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from,
-                             copy->size.bytes, error);
+    Size size = copy->size;
+    if (copy->carried.to) {
+        Copy both[2] = {{copy->to, copy->from}, copy->carried};
+        return DEVICE_CALL(device, copy_two, copy->lane, both, size.bytes, size.count, error);
+    }
+    for (unsigned i = 0; i < size.count; i++) {
+        if (copy->flow.posted * size.count + i == GATED_LIMIT)
+            device->board->gate_closed[copy->lane] = 0;
+        if (DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from, size.bytes,
+                        error))
+            return -1;
+    }
+    return 0;
 }
 
 static int post(Flow *flow, Error *error)
 {
     const CopyFlow *copy = (CopyFlow *)flow;
     Device *device = flow->site->device;
-    if (flow->posted == 0 && DEVICE_CALL(device, gate, copy->lane, error))
+    if ((flow->posted == 0 && DEVICE_CALL(device, gate, copy->lane, error)) ||
+        queue_copies(copy, error))
         return -1;
-    for (unsigned i = 0; i < copy->size.count; i++) {
-        if (flow->posted * copy->size.count + i == GATED_LIMIT)
-            device->board->gate_closed[copy->lane] = 0;
-        if (queue_copy(copy, error))
-            return -1;
-    }
     return DEVICE_CALL(device, mark, copy->lane, flow->posted, error);
 }
 

@@ -5,7 +5,7 @@
 
 enum { TO_DEVICE = 1, TO_HOST = 2, KERNEL = 4 };
 
-enum { COPIES_UNDER_LOAD = 4 };
+enum { COPIES_UNDER_LOAD = 4, ONE_KERNEL_COUNT = 16 };
 
 Stream host_copy_stream(Session *session, CopyFlow *copy, const NumaArea *area, Lane lane,
                         Engine engine, MetricId metric)
@@ -44,7 +44,7 @@ static int measure_in_one_kernel(Session *session, CopyFlow copies[2], Stream st
     copies[1].flow.type = NULL;
     copies[1].flow.timed = false;
     for (size_t i = 0; i < 2; i++)
-        copies[i].flow.pace.least = copies[i].flow.pace.most;
+        streams[i].fitted = (Size){copies[i].flow.pace.most, ONE_KERNEL_COUNT};
     if (streams_measure(session, streams, 2, error))
         return -1;
     if (streams[1].reading.status == CELL_OK) {

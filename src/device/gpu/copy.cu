@@ -1,6 +1,6 @@
 #include "device/gpu/kernels.h"
 
-enum { THREADS = 512, WIDE_THREADS = 256, DEPTH = 4 };
+enum { THREADS = 512, WIDE_THREADS = 256, TWO_COPIES_THREADS = 1024, DEPTH = 4, WARP = 32 };
 
 static __device__ inline void copy_odd_bytes(void *to, const void *from, size_t bytes)
 {
@@ -36,15 +36,16 @@ static __global__ void wide_copy_kernel(uint4 *to, const uint4 *from, size_t byt
     copy_odd_bytes(to, from, bytes);
 }
 
-/* Two kernels would not do over PCIe: one's writes would starve the other's requests to read. */
-static __global__ void two_copies_kernel(Copy first, Copy second, size_t bytes)
+/* Two kernels would not do over PCIe: one's writes would starve the other's requests to read. Warps
+ * take turns between the copies, and each thread moves its element again and again, so that the
+ * rate is the link's and not that of the host's DRAM. */
+static __global__ void two_copies_kernel(Copy first, Copy second, size_t bytes, unsigned count)
 {
-    for (size_t at = thread_position(); at < bytes / sizeof(uint4); at += thread_count()) {
-        uint4 one = static_cast<const uint4 *>(first.from)[at];
-        uint4 other = static_cast<const uint4 *>(second.from)[at];
-        static_cast<uint4 *>(first.to)[at] = one;
-        static_cast<uint4 *>(second.to)[at] = other;
-    }
+    size_t warp = thread_position() / WARP, at = warp / 2 * WARP + thread_position() % WARP;
+    Copy copy = warp % 2 ? second : first;
+    for (unsigned i = 0; i < count && at < bytes / sizeof(uint4); i++)
+        gpu_copy_uncached(static_cast<uint4 *>(copy.to) + at,
+                          static_cast<const uint4 *>(copy.from) + at);
     copy_odd_bytes(first.to, first.from, bytes);
     copy_odd_bytes(second.to, second.from, bytes);
 }
@@ -68,11 +69,10 @@ cudaError_t launch_wide_copy(cudaStream_t stream, void *to, const void *from, si
                       static_cast<const uint4 *>(from), bytes);
 }
 
-/* Few threads keep the link full, and more only lengthen the end, when reads are left alone. */
-cudaError_t launch_two_copies(cudaStream_t stream, unsigned processors, const Copy copies[2],
-                              size_t bytes)
+cudaError_t launch_two_copies(cudaStream_t stream, const Copy copies[2], size_t bytes,
+                              unsigned count)
 {
     return GPU_LAUNCH(two_copies_kernel,
-                      blocks_for(bytes / sizeof(uint4), THREADS, processors / 4 + 1), THREADS,
-                      stream, copies[0], copies[1], bytes);
+                      blocks_for(bytes / sizeof(uint4), TWO_COPIES_THREADS / 2, INT32_MAX),
+                      TWO_COPIES_THREADS, stream, copies[0], copies[1], bytes, count);
 }

@@ -65,10 +65,10 @@ static int copy(Device *device, Lane lane, Engine engine, void *to, const void *
     return GPU_CALL(error, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, stream);
 }
 
-static int copy_two(Device *device, Lane lane, const Copy copies[2], size_t bytes, Error *error)
+static int copy_two(Device *device, Lane lane, const Copy copies[2], size_t bytes, unsigned count,
+                    Error *error)
 {
-    return GPU_CALL(error, launch_two_copies, stream_of(device, lane), device->processors, copies,
-                    bytes);
+    return GPU_CALL(error, launch_two_copies, stream_of(device, lane), copies, bytes, count);
 }
 
 static int copy_rows(Device *device, Lane lane, Copy ends, const Rows *rows, Error *error)

@@ -41,8 +41,8 @@ cudaError_t load_copy_kernels(void);
 cudaError_t launch_copy(cudaStream_t stream, unsigned processors, void *to, const void *from,
                         size_t bytes);
 cudaError_t launch_wide_copy(cudaStream_t stream, void *to, const void *from, size_t bytes);
-cudaError_t launch_two_copies(cudaStream_t stream, unsigned processors, const Copy copies[2],
-                              size_t bytes);
+cudaError_t launch_two_copies(cudaStream_t stream, const Copy copies[2], size_t bytes,
+                              unsigned count);
 
 cudaError_t load_payload_kernels(void);
 cudaError_t launch_fill(cudaStream_t stream, unsigned processors, void *memory, size_t bytes,

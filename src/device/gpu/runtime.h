@@ -93,6 +93,12 @@ static inline hipError_t gpu_supports_rdma(int *supported, int ordinal)
 #define GPU_LAUNCH(kernel, blocks, threads, stream, ...)                                           \
     (kernel<<<dim3(blocks), dim3(threads), 0, stream>>>(__VA_ARGS__), hipGetLastError())
 
+static __device__ inline void gpu_copy_uncached(uint4 *to, const uint4 *from)
+{
+    for (int half = 0; half < 2; half++)
+        ((volatile uint64_t *)to)[half] = ((const volatile uint64_t *)from)[half];
+}
+
 /* A steady timer. Its rate differs between models, so the host measures it. */
 static __device__ inline uint64_t gpu_ticks()
 {
@@ -146,6 +152,12 @@ static cudaError_t gpu_launch(void (*kernel)(Parameters...), dim3 blocks, dim3 t
 }
 #define GPU_LAUNCH(kernel, blocks, threads, stream, ...)                                           \
     gpu_launch(kernel, dim3(blocks), dim3(threads), stream, __VA_ARGS__)
+
+/* Past the multiprocessor's own cache. */
+static __device__ inline void gpu_copy_uncached(uint4 *to, const uint4 *from)
+{
+    __stcg(to, __ldcg(from));
+}
 
 /* %globaltimer: nanoseconds, in steps of 32 since Hopper and of about 1000 before. */
 static __device__ inline uint64_t gpu_ticks()

@@ -28,6 +28,17 @@ __attribute__((no_sanitize("thread"), noinline)) inline void __threadfence_syste
     __sync_synchronize();
 }
 
+/* Each is an access of its own, which the compiler may not merge with the next. */
+template <typename T> __attribute__((noipa)) T __ldcg(const T *address)
+{
+    return *address;
+}
+
+template <typename T> __attribute__((noipa)) void __stcg(T *address, T value)
+{
+    *address = value;
+}
+
 inline long long clock64()
 {
     return fake_cycles();
