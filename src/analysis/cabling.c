@@ -249,6 +249,8 @@ static bool join_level(Survey *survey, size_t level)
 /* A declared level is held against the measured tier that has most nearly as many groups. */
 static int compare_levels(Survey *survey, const Tiers *tiers, Error *error)
 {
+    if (!tiers_know_network(tiers))
+        return error_set(error, "the result has no figure between its nodes to compare it with");
     const Tier *cluster = &tiers->items[tiers->count - 1];
     const Tier *next = &tiers->items[tiers->node_tier + 1];
     char text[SENTENCE_SIZE];

@@ -43,6 +43,8 @@ void tiers_free(Tiers *tiers);
 
 /* The number of tiers between the nodes and the whole cluster: 0 for a flat network. */
 size_t tiers_network_count(const Tiers *tiers);
+/* False for several nodes with no figure between them, which only seem flat. */
+bool tiers_know_network(const Tiers *tiers);
 /* The lowest tier in which two endpoints share a group. */
 size_t tiers_meeting(const Tiers *tiers, uint32_t a, uint32_t b);
 /* Sorts endpoints so that every group is together, and by node and index within that. */

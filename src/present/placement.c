@@ -143,6 +143,8 @@ int tiers_print(FILE *stream, const Matrix *matrix, const Tiers *tiers, Error *e
         status = print_islands(stream, matrix, tiers, sorted, names, error);
     if (status == 0 && tiers_network_count(tiers))
         status = print_leaves(stream, matrix, tiers, sorted, names, error);
+    else if (status == 0 && !tiers_know_network(tiers))
+        fputs("\nNothing was measured between the nodes.\n", stream);
     else if (status == 0 && matrix->node_count > 1)
         fputs("\nThe network looks flat: no step between nodes stands out from the noise.\n",
               stream);

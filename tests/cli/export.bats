@@ -142,6 +142,13 @@ CONF
     done
 }
 
+@test "nodes that were never measured against each other are not called flat" {
+    pair_on n1 | jq '.endpoints += [{node: "n2", index: 0}] | .metrics = {bandwidth: {unit: "GB/s", cells: [[0, 1, 40]]}}' >apart.json
+    run -0 toposweep tiers apart.json
+    [[ $output == *"Nothing was measured between the nodes." ]]
+    run -2 toposweep export apart.json -f slurm-topology
+}
+
 @test "other requests that can't be met" {
     simulate nodes=2 gpus=2
     while IFS='|' read -r cause options; do

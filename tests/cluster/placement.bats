@@ -49,7 +49,7 @@ by_rank() {
     toposweep export result.json -f hostfile >hosts
     [ "$(SLURM_HOSTFILE=hosts lab run srun -n8 -m arbitrary -l hostname | by_rank)" = "$nodes" ]
 
-    printf '#!/bin/sh\necho "$SLURM_PROCID $(hostname):$CUDA_VISIBLE_DEVICES"\n' >where
+    printf '#!/bin/sh\necho "$PMIX_RANK $(hostname):$CUDA_VISIBLE_DEVICES"\n' >where
     chmod +x where
     line=$(jq -r '.launch | sub("PROGRAM$"; "./where")' place.json)
     gpus=$(jq -r '.ranks[] | "\(.node):\(.index)"' place.json | xargs)
@@ -58,11 +58,13 @@ by_rank() {
     lab_wait
     [ "$(by_rank <"$LOG")" = "$gpus" ]
 
+    sed -n '\|^#!/bin/sh|,/exec/p' "$ROOT/docs/placement.md" >bind
+    chmod +x bind
+    [ "$(SLURM_HOSTFILE=hosts lab run srun --mpi=pmix -n8 -m arbitrary ./bind hosts ./where | by_rank)" = "$gpus" ]
     toposweep export result.json -f rankfile >ranks
-    lab_submit -N4 --exclusive --wrap \
-        'mpirun -n 8 --rankfile ranks sh -c '\''echo "$OMPI_COMM_WORLD_RANK $(hostname)"'\'
+    lab_submit -N4 --exclusive --wrap 'mpirun -n 8 --rankfile ranks ./bind ranks ./where'
     lab_wait
-    [ "$(by_rank <"$LOG")" = "$nodes" ]
+    [ "$(by_rank <"$LOG")" = "$gpus" ]
 }
 
 # The rates are set by the shapers: the default ring has two flows each way on the uplink, the

@@ -130,7 +130,7 @@ static int pick(Growth *growth, uint32_t node, size_t *count, Error *error)
     *count = wanted < pool_node_size(pool, node) ? wanted : pool_node_size(pool, node);
     for (uint32_t i = 0; i < *count; i++)
         picked[i] = pool->starts[node] + i;
-    growth->work += pool_node_size(pool, node);
+    growth->work += pool_node_size(pool, node) + 8;
     if (*count == pool_node_size(pool, node))
         return 0;
     Subset subset = {&pool->links, wanted, -INFINITY, NODE_BUDGET, picked};

@@ -1,5 +1,6 @@
 #include "analysis/tiers.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -22,6 +23,12 @@ void tiers_free(Tiers *tiers)
 size_t tiers_network_count(const Tiers *tiers)
 {
     return tiers->count - tiers->node_tier - 2;
+}
+
+bool tiers_know_network(const Tiers *tiers)
+{
+    const Tier *above = &tiers->items[tiers->node_tier + 1];
+    return above[-1].group_count == 1 || !isnan(above->bandwidth) || !isnan(above->latency);
 }
 
 size_t tiers_meeting(const Tiers *tiers, uint32_t a, uint32_t b)

@@ -155,6 +155,8 @@ static int write_topology(FILE *stream, Layout *layout, Error *error)
 
 int export_slurm_topology(FILE *stream, const ExportSource *source, Error *error)
 {
+    if (!tiers_know_network(source->tiers))
+        return error_set(error, "the result has no figure between its nodes");
     size_t count = source->result->matrix.node_count;
     Layout layout = {.source = source,
                      .nodes = memory_array(count, sizeof *layout.nodes, error),
