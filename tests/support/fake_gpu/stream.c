@@ -28,6 +28,7 @@ struct CUstream_st {
     Entry *head, *tail;
     Entry *last_work; /* while it is queued and only marks follow it */
     size_t length;
+    uint64_t appended, seen_done; /* entries; the latter as far as the host knows */
     double clock;
     Effect last_effect;
     pthread_cond_t fed;
@@ -47,6 +48,8 @@ void mark_release(Mark *mark)
 void mark_observe(const Mark *mark)
 {
     host_time = fmax(host_time, mark->time);
+    if (mark->position > mark->stream->seen_done)
+        mark->stream->seen_done = mark->position;
 }
 
 /* Running two queued copies of idempotent work back to back is the same as running one. */
@@ -150,7 +153,7 @@ void stream_set_spinning(Stream *stream, bool spinning)
 static Entry *append(Stream *stream, size_t bytes)
 {
     Entry *entry = allocate(sizeof *entry + bytes);
-    entry->earliest = host_time;
+    entry->earliest = stream->seen_done == stream->appended++ ? host_time : 0;
     entry->bytes = bytes;
     *(stream->head ? &stream->tail->next : &stream->head) = entry;
     stream->length++;
@@ -161,7 +164,7 @@ static Entry *append(Stream *stream, size_t bytes)
 static Mark *append_mark(Stream *stream)
 {
     Mark *mark = allocate(sizeof *mark);
-    *mark = (Mark){.references = 2};
+    *mark = (Mark){stream, stream->appended + 1, .references = 2};
     return append(stream, 0)->reach = mark;
 }
 
@@ -216,6 +219,7 @@ cudaError_t stream_drain(Stream *stream)
     while (stream->head)
         runtime_wait(&progress);
     host_time = fmax(host_time, stream->clock);
+    stream->seen_done = stream->appended;
     return fail(sticky_error(stream->gpu));
 }
 

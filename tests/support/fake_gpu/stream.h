@@ -16,6 +16,8 @@ typedef Effect Perform(const void *description, Stream *stream, double start);
 
 /* A point in a stream, shared by the events and the streams that wait for it. */
 typedef struct {
+    Stream *stream;
+    uint64_t position;
     int references;
     bool reached;
     double time;
@@ -33,7 +35,9 @@ void stream_push_work(Stream *stream, Perform *perform, const void *description,
 Mark *stream_push_mark(Stream *stream);
 void stream_push_wait(Stream *stream, Mark *mark);
 void mark_release(Mark *mark);
-/* The host has seen the mark reached, so whatever it queues from now on starts later. */
+/* The host has seen the mark reached, so what it queues from now on starts later. That holds only
+ * for a stream that it has seen run dry: one that it keeps fed has no gaps, however slow the CPU.
+ */
 void mark_observe(const Mark *mark);
 
 cudaError_t stream_drain(Stream *stream);
