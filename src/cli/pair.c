@@ -72,19 +72,29 @@ static int complete(Request *request, const Operands *operands, Error *error)
     return 0;
 }
 
-static int present(const Request *request, const Examination *examination, Error *error)
+/* CSV has only samples, so it can't tell of a figure that has none. */
+static void explain_failures(const Request *request, const Examination *examination)
 {
-    if (!request->json && !request->csv)
-        return examination_print(stdout, examination, error);
-    for (size_t i = 0; request->csv && i < examination->cell_count; i++) {
+    bool out_of_time = false;
+    for (size_t i = 0; i < examination->cell_count; i++) {
         const Reading *cell = &examination->cells[i];
-        if (cell->status != CELL_OK)
+        out_of_time |= cell->status == CELL_TIMEOUT && strcmp(cell->stage, "measure") == 0;
+        if (request->csv && cell->status != CELL_OK)
             terminal_print(stderr, STYLE_PLAIN, "toposweep: %s: %s: %s\n",
                            metric_catalogue[cell->metric].name, cell_status_names[cell->status],
                            cell->cause);
     }
-    return (request->csv ? examination_write_csv : examination_write_json)(stdout, examination,
-                                                                           error);
+    if (out_of_time && (request->size || request->count || request->repeats))
+        fprintf(stderr, "toposweep: if these samples need more than %g s, raise --timeout\n",
+                request->settings.timeout);
+}
+
+static int present(const Request *request, const Examination *examination, Error *error)
+{
+    explain_failures(request, examination);
+    if (request->csv)
+        return examination_write_csv(stdout, examination, error);
+    return (request->json ? examination_write_json : examination_print)(stdout, examination, error);
 }
 
 static int coordinate(Rank *rank, Meeting *meeting, void *context)

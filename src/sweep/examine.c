@@ -92,6 +92,7 @@ static int record(Examiner *examiner, Pair members, Error *error)
             status = take_samples(examination, campaign->attendees[member].report, error);
     for (size_t i = 0; status == 0 && i < tally.count; i++) {
         Reading *cell = APPEND(examination->cells, examination->cell_count, error);
+        examination->cut_short |= tally.cells[i].reading.status == CELL_ERROR;
         mark_corrupt_runs(examination, first_run, &tally.cells[i].reading);
         if (cell)
             *cell = tally.cells[i].reading;

@@ -87,6 +87,12 @@ gives() {
     gives '[.complete, (.cells | map([.bytes, .status]) | unique)]' '[false,[[4096,"ok"],[8192,"timeout"]]]'
 }
 
+@test "a transport that the pair lacks is reported once" {
+    fake_node 2 'deny=0>1'
+    examine 3 --transport peer --size 4K:1M
+    gives '[.cells[] | [.status, .cause[:14]]]' '[["error","no peer access"],["error","no peer access"]]'
+}
+
 @test "bad arguments are refused with the cause" {
     refused() {
         run -2 toposweep pair --device host "${@:2}"
