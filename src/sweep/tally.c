@@ -58,16 +58,34 @@ static int add_own_failures(Tally *tally, const Campaign *campaign, const Readin
     return 0;
 }
 
+static int add_both_ways(Tally *tally, const Reading *failure, uint32_t a, uint32_t b, Error *error)
+{
+    return add_failure(tally, *failure, a, b, error) < 0
+               ? -1
+               : add_failure(tally, *failure, b, a, error);
+}
+
+static int add_failures_in_node(Tally *tally, const Matrix *matrix, const Reading *failure,
+                                uint32_t endpoint, Error *error)
+{
+    const Node *node = &matrix->nodes[matrix->endpoints[endpoint].node_id];
+    for (size_t i = 0; i < node->endpoint_count; i++)
+        if (node->endpoints[i] != endpoint &&
+            add_both_ways(tally, failure, endpoint, node->endpoints[i], error) < 0)
+            return -1;
+    return 0;
+}
+
 static int add_failures(Tally *tally, const Campaign *campaign, Phase phase, Pair pair,
                         const Reading *failure, Error *error)
 {
-    if (metric_catalogue[failure->metric].shape == SHAPE_PAIR)
-        return phase == PHASE_NODE || (add_failure(tally, *failure, pair.a, pair.b, error) == 0 &&
-                                       add_failure(tally, *failure, pair.b, pair.a, error) == 0)
-                   ? 0
-                   : -1;
+    bool of_pairs = metric_catalogue[failure->metric].shape == SHAPE_PAIR;
+    if (of_pairs && phase != PHASE_NODE)
+        return add_both_ways(tally, failure, pair.a, pair.b, error);
     FOR_EACH_MEMBER (member, phase, pair)
-        if (add_own_failures(tally, campaign, failure, member, error) < 0)
+        if ((of_pairs
+                 ? add_failures_in_node(tally, &campaign->result.matrix, failure, member, error)
+                 : add_own_failures(tally, campaign, failure, member, error)) < 0)
             return -1;
     return 0;
 }

@@ -23,6 +23,8 @@ setup() {
     sweep 0 3 --probes round_trip,round_trip_staged,integrity
     matrix_is .metrics.integrity.values '[[null,1,1],[1,null,1],[1,1,null]]'
     matrix_is '[.classes[.pair_classes.values[0][1, 2]].transport]' '["peer","pinned-host"]'
+    run -0 toposweep show "$RESULT" --metric integrity
+    [[ $output =~ 0\ +-\ +pass\ +\(pass\).*without\ peer\ access ]]
     for name in round_trip round_trip_staged; do
         matrix_is "[.metrics | .${name}_min, .$name, .${name}_max | .values | flatten | map(values)]
             | transpose | map(.[0] > 0 and . == sort)" '[true,true,true,true,true,true]'
@@ -52,6 +54,12 @@ setup() {
     matrix_is '.endpoint_metrics | [.gather, .scatter, .gather_overlap | .values | map(. > 0)] | unique' \
         '[[true,true,true,true,false]]'
     matrix_is '.endpoint_metrics.gather_overlap.values[:4] | min > 90' true
+}
+
+@test "a GPU that breaks during all_to_one has failed cells there" {
+    fake_node 3 sticky=1@cudaIpcOpenMemHandle:2
+    sweep 3 3 --probes all_to_one
+    matrix_is '[.metrics.all_to_one.failures[][:2]]' '[[1,0],[1,2]]'
 }
 
 @test "gather and scatter each find wrong data on their own way, also with one rank" {

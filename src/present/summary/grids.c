@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "present/summary/parts.h"
@@ -18,6 +19,7 @@ struct Grid {
     const Range *failures;
     bool has_gap; /* for the legend */
     bool has_recovery;
+    bool has_staged;
 };
 
 /* Long names would widen every column: the rows are numbered then, and the columns say no more. */
@@ -63,6 +65,8 @@ static int print_grid(Grid *grid)
         terminal_print(grid->summary->stream, STYLE_DIM, "  . not measured\n");
     if (grid->has_recovery)
         terminal_print(grid->summary->stream, STYLE_DIM, "  * slow in company, recovered alone\n");
+    if (grid->has_staged)
+        terminal_print(grid->summary->stream, STYLE_DIM, "  () without peer access\n");
     return 0;
 }
 
@@ -112,7 +116,15 @@ static void add_pair(Grid *grid, Table *table, size_t row, size_t column)
     grid->has_gap |= isnan(cells_get(&grid->metric->values, from, to)) &&
                      isnan(cells_get(&grid->metric->failures, from, to));
     grid->has_recovery |= recovers_alone(grid->metric, from, to);
-    summary_cell(table, grid->metric, from, to, STYLE_PLAIN);
+    const PairClass *class = matrix_class(&grid->summary->result->matrix, from, to);
+    bool staged = class && class->transport == TRANSPORT_PINNED_HOST;
+    if (strcmp(grid->metric->unit, metric_catalogue[METRIC_INTEGRITY].unit) != 0 ||
+        cells_get(&grid->metric->values, from, to) != 1) {
+        summary_cell(table, grid->metric, from, to, STYLE_PLAIN);
+        return;
+    }
+    grid->has_staged |= staged;
+    table_cell(table, staged ? STYLE_WARNING : STYLE_GOOD, staged ? "(pass)" : "pass");
 }
 
 int summary_pair_grid(const Summary *summary, const Metric *metric, Selection endpoints)
