@@ -23,15 +23,16 @@ static int queue_copies(const CopyFlow *copy, Error *error)
 {
     Device *device = copy->flow.site->device;
     Size size = copy->size;
-    if (copy->carried.to) {
-        Copy both[2] = {{copy->to, copy->from}, copy->carried};
+    Copy both[2] = {{copy->to, copy->from}, copy->carried};
+    if (copy->carried.to)
         return DEVICE_CALL(device, copy_two, copy->lane, both, size.bytes, size.count, error);
-    }
     for (unsigned i = 0; i < size.count; i++) {
         if (copy->flow.posted * size.count + i == GATED_LIMIT)
             device->board->gate_closed[copy->lane] = 0;
-        if (DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from, size.bytes,
-                        error))
+        if (copy->rows.count
+                ? DEVICE_CALL(device, copy_rows, copy->lane, both[0], &copy->rows, error)
+                : DEVICE_CALL(device, copy, copy->lane, copy->engine, copy->to, copy->from,
+                              size.bytes, error))
             return -1;
     }
     return 0;
