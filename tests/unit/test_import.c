@@ -166,6 +166,70 @@ static void test_nccl_runs_with_other_gpu_counts_stay_apart(void **state)
     result_free(&result);
 }
 
+static void assert_refused(const Text *log, const char *cause)
+{
+    Result result;
+    Error error;
+    assert_int_equal(try_import(log, &result, &error), -1);
+    assert_contains(error.text, cause);
+}
+
+#define NCCL_RANKS(a, b)                                                                           \
+    "# nThread 1 nGpus 1 minBytes 8 maxBytes 8 step: 2(factor)\n"                                  \
+    "# Rank 0 Group 0 Pid 1 on " a " device 0 [0x18] H100\n"                                       \
+    "# Rank 1 Group 0 Pid 1 on " b " device 0 [0x18] H100\n"
+#define NCCL_AVERAGE(figure) "# Avg bus bandwidth : " figure "\n"
+#define LOG(text) (&(Text){text, sizeof(text) - 1})
+
+static void test_an_nccl_average_goes_to_no_other_run(void **state)
+{
+    (void)state;
+    assert_refused(LOG("sendrecv_perf\n" NCCL_RANKS("a", "b") NCCL_RANKS("c", "d")
+                           NCCL_AVERAGE("44") NCCL_AVERAGE("11")),
+                   "line 9: a second average for the run at line 5, and none for that at line 2");
+
+    Result result = import(LOG("sendrecv_perf\n" NCCL_RANKS("a", "b") NCCL_AVERAGE("44") NCCL_RANKS(
+        "c", "d") NCCL_AVERAGE("11") "sorted:\n" NCCL_AVERAGE("11") NCCL_AVERAGE("44")));
+    assert_cell(&result, "bandwidth", 0, 1, 44);
+    assert_cell(&result, "bandwidth", 2, 3, 11);
+    result_free(&result);
+
+    Text log = load("nccl-tests.log");
+    log = replaced(&log, "Group  0 Pid   4101 on    n10", "Group  1 Pid   4101 on    n10");
+    assert_refused(&log, "in several groups here");
+}
+
+static void test_an_nccl_figure_is_filed_under_its_own_collective(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"# Collective test starting: alltoallv_perf", "nccl_alltoallv_1gpu"},
+        {"# Collective test starting: novel_perf", "nccl_unnamed_1gpu"},
+        {"+ srun ./allreduce_perf", "nccl_all_reduce_1gpu"},
+    };
+    const Text *runs = LOG("sendrecv_perf\n" NCCL_RANKS("a", "b")
+                               NCCL_AVERAGE("44") "NAME\n" NCCL_RANKS("a", "b") NCCL_AVERAGE("11"));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Text log = replaced(runs, "NAME", names[i][0]);
+        Result result = import(&log);
+        assert_cell(&result, "bandwidth", 0, 1, 44);
+        assert_cell(&result, names[i][1], 0, 1, 11);
+        result_free(&result);
+    }
+}
+
+static void test_an_unknown_prefix_is_named(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        Text log = load(logs[i]);
+        Text batch;
+        text_format(batch.text, LOG_SIZE, "\n%s", log.text);
+        log = replaced(&batch, "\n", "\n[pod/a] ");
+        assert_refused(&log, "'[pod/a]' stands before the tool's own words");
+    }
+}
+
 static void test_logs_as_people_keep_them(void **state)
 {
     (void)state;
@@ -179,6 +243,14 @@ static void test_logs_as_people_keep_them(void **state)
         {"  ", "\xC2\xA0 "},
         {"\n", "\n0: "},
         {"\n", "\n[1,0]<stdout>:"},
+        {"\n", "\n[prterun-n1-77@1,0]<stdout>: "},
+        {"\n", "\n[1,0][n1:4100]<stdout>: "},
+        {"\n", "\nSat Jan 31 12:00:00 2026<stdout>:"},
+        {"\n", "\nSat Jan 31 12:00:00 2026[1,0]<stdout>:"},
+        {"\n", "\n[0] "},
+        {"\n", "\n>> > "},
+        {"\n", "\nSat Jan 31 12:00:00 UTC 2026 "},
+        {"\n", "\nJan 31 12:00:00 "},
         {"\n", "\n[2026-01-31 12:00:00] "},
         {"\n", "\033[0m\n\033[1;32m"},
     };
@@ -321,6 +393,9 @@ int main(void)
         cmocka_unit_test(test_nvbandwidth_rows_are_where_the_data_comes_from),
         cmocka_unit_test(test_nvbandwidth_on_several_nodes),
         cmocka_unit_test(test_nccl_runs_with_other_gpu_counts_stay_apart),
+        cmocka_unit_test(test_an_nccl_average_goes_to_no_other_run),
+        cmocka_unit_test(test_an_nccl_figure_is_filed_under_its_own_collective),
+        cmocka_unit_test(test_an_unknown_prefix_is_named),
         cmocka_unit_test(test_logs_as_people_keep_them),
         cmocka_unit_test(test_a_log_cut_anywhere_gives_no_wrong_figure),
         cmocka_unit_test(test_a_damaged_matrix_is_named_and_left_out),

@@ -53,33 +53,43 @@ static int read_formats(Harvest *harvest, Log *log, const char *node, bool certa
     return 0;
 }
 
-static const char *why_unknown(const char *text, size_t length)
+/* A file in a folder need not be a log. */
+static int skip_or_refuse(Harvest *harvest, const Source *source, const Log *log, const char *why,
+                          Error *error)
+{
+    Error cause;
+    if (!why && log_refuse_prefix(log, is_any_signature, &cause) < 0)
+        why = cause.text;
+    if (!why)
+        why = "it has no results of p2pBandwidthLatencyTest, nvbandwidth or nccl-tests";
+    if (source->named)
+        return error_set(error, "%s", why);
+    char notice[CPU_LIST_SIZE];
+    text_format(notice, sizeof notice, "%s is skipped: %s", source->path, why);
+    return harvest->skipped_files++ < SKIPPED_FILES_NAMED
+               ? matrix_add_notice(&harvest->result->matrix, "skipped-file", notice, error)
+               : harvest_notice(harvest, "skipped-files", error, "more files are skipped");
+}
+
+static const char *why_no_text(const char *text, size_t length)
 {
     if (length == 0)
         return "it is empty";
-    if (memchr(text, '\0', length))
-        return "it is not plain text; unpack it, or convert it to UTF-8";
-    return "it has no results of p2pBandwidthLatencyTest, nvbandwidth or nccl-tests";
+    return memchr(text, '\0', length) ? "it is not plain text; unpack it, or convert it to UTF-8"
+                                      : NULL;
 }
 
 static int read_text(Harvest *harvest, const Source *source, const char *node, char *text,
                      size_t length, Error *error)
 {
-    const char *why = why_unknown(text, length);
+    const char *why = why_no_text(text, length);
     harvest->path = source->path;
     Log log;
     int status = log_split(text, length, is_any_signature, &log, error);
-    if (status == 0 && has_signature(&log, is_any_signature)) {
-        status = read_formats(harvest, &log, node ? node : source->node, node, error);
-    } else if (status == 0 && source->named) {
-        status = error_set(error, "%s", why);
-    } else if (status == 0) {
-        char notice[CPU_LIST_SIZE];
-        text_format(notice, sizeof notice, "%s is skipped: %s", source->path, why);
-        status = harvest->skipped_files++ < SKIPPED_FILES_NAMED
-                     ? matrix_add_notice(&harvest->result->matrix, "skipped-file", notice, error)
-                     : harvest_notice(harvest, "skipped-files", error, "more files are skipped");
-    }
+    if (status == 0)
+        status = has_signature(&log, is_any_signature)
+                     ? read_formats(harvest, &log, node ? node : source->node, node, error)
+                     : skip_or_refuse(harvest, source, &log, why, error);
     free(log.lines);
     return status < 0 ? error_prefix(error, "%s", source->path) : 0;
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define DIGITS "0123456789"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 const char *log_after(const char *text, const char *start)
 {
@@ -50,6 +51,18 @@ static bool is_time_of_day(const char *text)
            text[5] == ':' && strspn(text + 6, DIGITS) == 2;
 }
 
+/* date(1) and ctime(3) put the zone and the year after the time: "Fri Jan 2 03:04:05 UTC 2026". */
+static char *skip_late_year(const char *date, char *text)
+{
+    int words = 0;
+    sscanf(date, "%*3[A-Za-z] %*3[A-Za-z] %*2[0-9] %*2[0-9]:%n", &words);
+    if (words == 0 || *text != ' ')
+        return text;
+    size_t zone = strspn(text + 1, CAPITALS);
+    char *year = text + 1 + zone + (zone > 0 && text[1 + zone] == ' ');
+    return strspn(year, DIGITS) == 4 ? year + 4 : text;
+}
+
 /* Skips a date in any spelling that leads up to HH:MM:SS. A PCI address is no time of day: its
  * first field is longer. */
 static char *skip_timestamp(char *text)
@@ -58,7 +71,7 @@ static char *skip_timestamp(char *text)
     for (size_t at = 0; at <= LONGEST_DATE && text[at]; at++) {
         if ((at > 0 && isxdigit((unsigned char)text[at - 1])) || !is_time_of_day(text + at))
             continue;
-        char *end = text + at + strcspn(text + at, *text == '[' ? "]" : " ");
+        char *end = skip_late_year(text, text + at + strcspn(text + at, *text == '[' ? "]" : " "));
         end += strspn(end, "]:");
         end += strspn(end, " ");
         return (*end == '|' || *end == '-') && end[1] == ' ' ? end + 2 : end;
@@ -83,20 +96,47 @@ static char *take_label(Line *line, char *label, size_t length, char *rest)
     return rest;
 }
 
-/* srun --label prints "3: ", and mpirun --tag-output "[1,3]<stdout>:". */
+/* The length of "N]", else 0. */
+static size_t rank_length(const char *text)
+{
+    size_t digits = strspn(text, DIGITS);
+    return text[digits] == ']' ? digits : 0;
+}
+
+/* What Open MPI puts before "<stdout>:" varies with its version and options: a time, the host and
+ * process, and "[JOB,RANK]". */
+static char *skip_open_mpi_tag(Line *line, char *text)
+{
+    char *stream = strstr(text, "<std");
+    int length = 0;
+    if (stream)
+        sscanf(stream, "<std%*4[a-z]>:%n", &length);
+    if (length == 0)
+        return text;
+    char *rest = stream + length;
+    char *comma = memrchr(text, ',', (size_t)(stream - text));
+    return take_label(line, comma ? comma + 1 : stream, comma ? rank_length(comma + 1) : 0, rest);
+}
+
+/* srun --label prints "3: ", and the mpiexec of MPICH and Intel MPI "[3] ". */
 static char *skip_task_label(Line *line, char *text)
 {
     size_t digits = strspn(text, DIGITS);
     if (digits > 0 && label_length(text) == digits)
         return take_label(line, text, digits, text + digits + 1);
-    int rank = 0;
-    int rank_end = 0;
-    int end = 0;
-    if (*text == '[' &&
-        sscanf(text, "[%*[0-9],%n%*[0-9]%n]<std%*3[a-z]>:%n", &rank, &rank_end, &end) == 0 &&
-        end > 0)
-        return take_label(line, text + rank, (size_t)(rank_end - rank), text + end);
+    if (*text == '[' && (digits = rank_length(text + 1)) > 0)
+        return take_label(line, text + 1, digits, text + digits + 2);
     return text;
+}
+
+/* A mail's quotation marks come first, and a time may stand on either side of a task's label. */
+static char *skip_prefixes(Line *line, char *text)
+{
+    text = skip_open_mpi_tag(line, text + strspn(text, "> "));
+    if (!*line->label)
+        text = skip_task_label(line, text);
+    text = skip_timestamp(text);
+    return *line->label ? text : skip_task_label(line, text);
 }
 
 /* The tools' own lines may begin "WORD: " too, so hosts count as labels only in a log where one
@@ -136,9 +176,7 @@ int log_split(char *text, size_t length, Signature is_signature, Log *log, Error
         line.unterminated = end == last && !isspace((unsigned char)end[-1]);
         number += end < last && !(end[0] == '\r' && end[1] == '\n');
         tidy(start, end);
-        line.text = skip_timestamp(skip_task_label(&line, start));
-        if (!*line.label)
-            line.text = skip_task_label(&line, (char *)line.text);
+        line.text = skip_prefixes(&line, start);
         if (!*line.text)
             continue;
         Line *slot = APPEND(log->lines, log->count, error);
@@ -170,4 +208,17 @@ Log log_stream(const Log *log, size_t first)
     while (end < log->count && strcmp(log->lines[end].label, log->lines[first].label) == 0)
         end++;
     return (Log){log->lines + first, end - first};
+}
+
+int log_refuse_prefix(const Log *log, Signature is_signature, Error *error)
+{
+    enum { LONGEST_PREFIX = 100 };
+    for (const Line *line = log->lines; line < log->lines + log->count; line++)
+        for (int at = 1; at <= LONGEST_PREFIX && line->text[at]; at++)
+            if (line->text[at - 1] == ' ' && is_signature(line->text + at))
+                return error_set(error,
+                                 "line %u: '%.*s' stands before the tool's own words; cut such "
+                                 "prefixes from every line",
+                                 line->number, at - 1, line->text);
+    return 0;
 }

@@ -27,6 +27,8 @@ int log_split(char *text, size_t length, Signature is_signature, Log *log, Error
 void log_sort_by_label(Log *log);
 /* The lines from `first` on that share its label: a view into `log`. */
 Log log_stream(const Log *log, size_t first);
+/* For a log without a signature: fails if one stands behind a prefix that we don't know. */
+int log_refuse_prefix(const Log *log, Signature is_signature, Error *error);
 
 bool log_label_is_task(const char *label);
 /* What follows `start` in a text that begins with it, in any letter case; else NULL. */

@@ -1,5 +1,6 @@
 /* Runs of nccl-tests on two nodes. A figure belongs to the pair of nodes: which GPUs a job gets
  * varies from run to run. */
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ typedef struct {
     Side sides[2];
     int side_count; /* 3 stands for any more than two */
     bool connected; /* it got as far as its table, or the log ends within a line */
+    bool grouped;   /* NCCL_TESTS_SPLIT made several communicators */
     CellStatus status;
     double average; /* 0 until it is read */
 } Test;
@@ -52,6 +54,8 @@ static void read_rank(Test *test, const char *text)
     if (sscanf(strstr(text, " on "), " on %255s device %*5d [%19[^]]] %95[^\n]", node, slot,
                model) != 3)
         return;
+    const char *group = strstr(text, " Group ");
+    test->grouped |= group && !log_after(group, " Group 0 ");
     int at = 0;
     while (at < test->side_count && at < 2 && strcmp(test->sides[at].node, node) != 0)
         at++;
@@ -68,17 +72,16 @@ static void read_rank(Test *test, const char *text)
 }
 
 /* It is printed with six digits, less any zeros at the end: fewer at the very end of the file may
- * be a number that was cut. */
-static void read_average(Test *test, const Line *line)
+ * be a number that was cut. 0 for any other line. */
+static double average_in(const Line *line)
 {
     const char *colon = strchr(line->text, ':');
-    if (!colon)
-        return;
+    if (!colon || !log_after(uncommented(line->text), "Avg bus bandwidth"))
+        return 0;
     char *end;
     double value = strtod(colon + 1, &end);
     bool cut = !*end && line->unterminated && end - colon < (long)strlen(": 12.3456");
-    if (!cut && (!*end || *end == ' ') && value > 0 && isfinite(value))
-        test->average = value;
+    return !cut && (!*end || *end == ' ') && value > 0 && isfinite(value) ? value : 0;
 }
 
 static void read_detail(Test *test, const Line *line)
@@ -94,8 +97,8 @@ static void read_detail(Test *test, const Line *line)
     else if (sizes &&
              sscanf(sizes, "minBytes %23s maxBytes %23s step: %23s", first, last, step) == 3)
         text_format(test->sizes, sizeof test->sizes, "%s to %s bytes, step %s", first, last, step);
-    else if (log_after(text, "Avg bus bandwidth"))
-        read_average(test, line);
+    else if (test->average == 0 && average_in(line) > 0)
+        test->average = average_in(line);
     else if (log_after(text, "Out of bounds values") && strstr(text, "FAILED"))
         test->status = CELL_CORRUPT;
     else if (test->status != CELL_OK || test->average > 0)
@@ -106,27 +109,42 @@ static void read_detail(Test *test, const Line *line)
         test->status = CELL_TIMEOUT;
 }
 
+/* People spell all_reduce as allreduce and all-reduce too. NULL if the text begins otherwise. */
+static const char *after_name(const char *text, const char *name)
+{
+    for (const char *letter = name; *letter; letter++) {
+        if (*letter == '_')
+            continue;
+        text += letter > name && (*text == '_' || *text == '-');
+        if (tolower((unsigned char)*text++) != *letter)
+            return NULL;
+    }
+    return text;
+}
+
 /* Older versions do not print the collective's name: then the command line in the log, or the
  * file's name, has to. */
 static void find_collective(const char *text, const char *suffix, char collective[LABEL_SIZE])
 {
-    static const char *const names[] = {"sendrecv",       "alltoall",  "all_reduce", "all_gather",
-                                        "reduce_scatter", "broadcast", "hypercube",  "scatter",
-                                        "gather",         "reduce"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *found = strcasestr(text, names[i]);
-        if (found && log_after(found + strlen(names[i]), suffix)) {
-            text_format(collective, LABEL_SIZE, "%s", names[i]);
-            return;
+    static const char *const names[] = {"sendrecv",   "alltoallv",      "alltoall",  "all_reduce",
+                                        "all_gather", "reduce_scatter", "broadcast", "hypercube",
+                                        "scatter",    "gather",         "reduce"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        for (const char *at = text; *at; at++) {
+            const char *rest = after_name(at, names[i]);
+            if (rest && log_after(rest, suffix)) {
+                text_format(collective, LABEL_SIZE, "%s", names[i]);
+                return;
+            }
         }
-    }
 }
 
 /* The average is over all sizes, so runs with other sizes would look slow or fast. */
 static int record_sizes(Matrix *matrix, const char *metric, const Test *test, Error *error)
 {
     char method[CPU_LIST_SIZE];
-    text_format(method, sizeof method, "the average over %s", test->sizes);
+    text_format(method, sizeof method, "the average over %s%s", test->sizes,
+                test->grouped ? ", in several groups" : "");
     const char *earlier = matrix_method(matrix, metric);
     if (!*test->sizes || strcmp(earlier, method) == 0)
         return 0;
@@ -197,11 +215,28 @@ static int end_test(Harvest *harvest, Test *test, Error *error)
                               "runs that are not on two nodes with as many GPUs each are left out, "
                               "as in %s, line %u",
                               harvest->path, test->line);
-    if (!*test->collective)
-        return harvest_flaw(harvest, test->line, error,
-                            "neither the log nor the file's name says which test ran; put its "
-                            "name, such as sendrecv, into the file's");
+    if (!*test->collective) {
+        TEXT_COPY(test->collective, "unnamed");
+        if (harvest_notice(harvest, "unnamed-test", error,
+                           "neither %s nor its name says which test ran at line %u, so it is "
+                           "filed as 'unnamed'; put the test, such as sendrecv, into the name",
+                           harvest->path, test->line) < 0)
+            return -1;
+    }
     return add_test(harvest, test, error);
+}
+
+/* Only its place tells whose an average is. A script may repeat them all at the end, but one too
+ * many after a run that got none means that the runs printed among each other. */
+static int refuse_mingling(const Test *test, unsigned unfinished, const Line *line, Error *error)
+{
+    double average = average_in(line);
+    if (!unfinished || test->average == 0 || average == 0 || average == test->average)
+        return 0;
+    return error_set(error,
+                     "line %u: a second average for the run at line %u, and none for that at line "
+                     "%u; give runs that print at once a log each",
+                     line->number, test->line, unfinished);
 }
 
 static int read_log(const Log *log, Harvest *harvest, Error *error)
@@ -210,18 +245,26 @@ static int read_log(const Log *log, Harvest *harvest, Error *error)
     const char *slash = strrchr(harvest->path, '/');
     find_collective(slash ? slash : harvest->path, "", collective);
     Test test = {0};
+    unsigned unfinished = 0; /* the line of the latest run with neither an average nor a failure */
     for (const Line *line = log->lines; line < log->lines + log->count; line++) {
         const char *text = uncommented(line->text);
         bool first_rank = is_rank(text) && log_after(text, "Rank 0 ");
-        if (strstr(text, "_perf"))
-            find_collective(text, "_perf", collective);
+        bool announces = log_after(text, "Collective test starting");
+        if (announces)
+            *collective = '\0';
+        if (announces || strstr(text, "_perf"))
+            find_collective(text, announces ? "" : "_perf", collective);
         if (log_after(text, "nThread ") || (first_rank && test.side_count > 0) ||
             (!test.line && is_signature(text))) {
+            if (test.average == 0 && test.status == CELL_OK)
+                unfinished = test.line;
             if (end_test(harvest, &test, error) < 0)
                 return -1;
             test = (Test){.line = line->number};
             TEXT_COPY(test.collective, collective);
         }
+        if (refuse_mingling(&test, unfinished, line, error) < 0)
+            return -1;
         read_detail(&test, line);
     }
     return end_test(harvest, &test, error);

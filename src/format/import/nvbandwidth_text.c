@@ -29,23 +29,28 @@ static bool take_test(const char *text, const char *start, char test[LABEL_SIZE]
     return text_format(test, LABEL_SIZE, "%s", found);
 }
 
+static bool is_known_description(const char *text)
+{
+    return log_after(text, "memcpy ") || log_after(text, "multicast ") ||
+           log_after(text, "memory latency") || log_after(text, "Device to Device Latency");
+}
+
 static bool is_description(const char *text)
 {
-    bool known = log_after(text, "memcpy ") || log_after(text, "multicast ") ||
-                 log_after(text, "memory latency") || log_after(text, "Device to Device Latency");
-    return known || (strstr(text, "GPU(column)") && !strchr(text, ':'));
+    return is_known_description(text) || (strstr(text, "GPU(column)") && !strchr(text, ':'));
 }
 
 static bool is_signature(const char *text)
 {
     return log_after(text, "nvbandwidth Version") ||
-           (is_description(text) && strstr(text, "GPU(column)"));
+           (is_known_description(text) && strstr(text, "GPU(column)"));
 }
 
 static bool ends_table(const char *text)
 {
     char test[LABEL_SIZE];
-    return is_signature(text) || log_after(text, "SUM ") || take_test(text, "Running ", test);
+    return is_signature(text) || strstr(text, "GPU(column)") || log_after(text, "SUM ") ||
+           take_test(text, "Running ", test);
 }
 
 /* nvbandwidth stops at its first error, so what follows the test's name is the cause. */
