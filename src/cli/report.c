@@ -1,24 +1,17 @@
 #include "present/report.h"
 
-#include <string.h>
-
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "format/result_files.h"
 
-/* A slip of the hand must not put the page in place of matrix.json. */
 static int check_output(const char *path, Error *error)
 {
-    static const char *const extensions[] = {".html", ".htm"};
     if (!path || !*path)
         return error_set(error, "name the page to write: -o FILE.html");
-    const char *extension = strrchr(path, '.');
-    if (file_exists(path) &&
-        (!extension || text_find(extensions, COUNT_OF(extensions), extension) < 0))
-        return error_set(error, "%s exists, and only a file named *.html is replaced", path);
+    if (!report_may_replace(path))
+        return error_set(error, "%s exists and is not a report; remove it, or name another file",
+                         path);
     return 0;
 }
 
@@ -27,7 +20,8 @@ int command_report(int argc, char **argv)
     const char *path = NULL;
     bool all = false;
     const Option options[] = {
-        {"output", 'o', OPTION_TEXT, (void *)&path, "FILE.html", "the page to write or replace"},
+        {"output", 'o', OPTION_TEXT, (void *)&path, "FILE.html",
+         "the page; an earlier one is replaced"},
         {"all", 0, OPTION_FLAG, &all, NULL, "every metric, even if the page then passes 10 MB"},
     };
     const Usage usage = {

@@ -5,6 +5,8 @@
 
 #define REPORT_NAME "report.html" /* in a sweep's folder */
 
+/* False for a file with other content than a report, which can always be made again. */
+bool report_may_replace(const char *path);
 /* Replaces `path` atomically. Metrics beyond the core are left out, and named on the page, once it
  * would pass 10 MB. */
 int report_save(const char *path, const Result *result, Error *error);

@@ -152,3 +152,15 @@ cell() {
     run -2 toposweep report absent.json -o page.html
     [ "$(ls)" = matrix.json ]
 }
+
+@test "only an earlier report or an empty file is replaced" {
+    echo "<html>mine</html>" >index.html
+    run -2 toposweep report "$STORED" -o index.html
+    [[ $output == *"index.html exists and is not a report"* ]]
+    [ "$(cat index.html)" = "<html>mine</html>" ]
+    : >page
+    toposweep report "$STORED" -o page
+    echo stale >>page
+    toposweep report "$STORED" -o page
+    [ "$(tail -n 1 page)" = "</html>" ]
+}

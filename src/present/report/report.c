@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "format/report_json.h"
@@ -47,6 +48,20 @@ static int save(const char *path, const Result *result, bool every_metric, Error
     fputs((const char *)report_page_tail, file.stream);
     free(data);
     return atomic_file_commit(&file, error);
+}
+
+bool report_may_replace(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || status.st_size == 0)
+        return true;
+    char start[256] = "";
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return false;
+    size_t length = fread(start, 1, sizeof start - 1, stream);
+    fclose(stream);
+    return length > 0 && strstr(start, "<meta name=\"generator\" content=\"toposweep\">");
 }
 
 int report_save(const char *path, const Result *result, Error *error)
