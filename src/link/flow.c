@@ -79,10 +79,11 @@ Flow *copy_flow_init(CopyFlow *copy, Site *site, Lane lane, Engine engine, void 
     static const FlowType type = {begin, post, poll};
     Pace pace = {
         .least = most / 32, .most = most, .seconds = 0.6e-3, .most_count = 4, .budget = 8e-3};
-    *copy = (CopyFlow){.flow = {.type = &type, .site = site, .pace = pace, .timed = true},
-                       .lane = lane,
-                       .engine = engine,
-                       .to = to,
-                       .from = from};
+    *copy =
+        (CopyFlow){.flow = {.type = &type, .site = site, .pace = pace, .timed = true, .hogs = true},
+                   .lane = lane,
+                   .engine = engine,
+                   .to = to,
+                   .from = from};
     return &copy->flow;
 }

@@ -37,6 +37,7 @@ struct Flow {
     bool timed;    /* this side keeps the time */
     bool paired;   /* the other of two members has the other side */
     bool lockstep; /* it must make as many posts as the partner's flows in either direction */
+    bool hogs;     /* its queue never runs empty by itself */
 
     size_t payload_bytes; /* at the source, and in each slot of the target */
     unsigned slots;

@@ -102,12 +102,23 @@ static int end_lap(Run *run, Meter *meter, Error *error)
     return 0;
 }
 
+/* A copy engine stays with one queue until that is empty. So ranks that share a card let theirs run
+ * empty after each window, or one of them could wait for ever. */
+static bool has_room(const Run *run, const Meter *meter)
+{
+    const Flow *flow = meter->stream->flow;
+    bool gives_way = flow->hogs && meter->stream->uneven && run->session->endpoint->shared;
+    uint64_t in_flight = flow->posted - flow->done;
+    return gives_way && flow->posted % flow->window == 0 ? in_flight == 0
+                                                         : in_flight < flow->window;
+}
+
 static int advance(Run *run, Meter *meter, bool *moved, Error *error)
 {
     Flow *flow = meter->stream->flow;
     if (!flow->type)
         return 0;
-    for (; flow->posted < meter->limit && flow->posted - flow->done < flow->window; flow->posted++)
+    for (; flow->posted < meter->limit && has_room(run, meter); flow->posted++)
         if (flow->type->post(flow, error))
             return -1;
     int ended = flow->done < flow->posted ? flow->type->poll(flow, error) : 0;
