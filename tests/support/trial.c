@@ -79,7 +79,7 @@ static bool is_decidable(const Simulation *simulation, const SimFault *fault)
         return 4 * (whole + 1) <= simulation->nodes;
     case SIM_SLOW_UPLINK:
         return simulation->tiers > 1 && 4 * (whole + simulation->leaf_nodes) <= simulation->nodes &&
-               !simulation->bandwidth_only;
+               !simulation->bandwidth_only && !simulation->quick;
     case SIM_SLOW_NODE_PAIR:
         return crosses && !simulation->quick && simulation->nodes >= 4 &&
                (simulation->leaf_nodes >= 4 || simulation->nodes >= 16);

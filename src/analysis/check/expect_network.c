@@ -9,7 +9,8 @@
 
 enum { PROBE_CELLS = 32768, SLOT_CELLS = 128, RAIL_SIZE_LIMIT = 8 };
 
-/* A guess at which slots share a rail: runs of `size` slots or, if not `in_runs`, every size-th. */
+/* A guess at which slots share a rail: runs of `size` slots or, if not `in_runs`, every size-th.
+ * A size of 1 goes by the record. */
 typedef struct {
     uint32_t size;
     bool in_runs;
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     Survey *survey;
     Wiring wiring;
+    const int *recorded;    /* by endpoint: its rail or, where none is recorded, its slot */
     const uint32_t *probes; /* positions of the samples that a wiring is tried on */
 } Fabric;
 
@@ -25,7 +27,7 @@ static uint32_t rail_of(const Fabric *fabric, uint32_t endpoint)
 {
     uint32_t slot = fabric->survey->cluster->slot_of[endpoint];
     if (fabric->wiring.size == 1)
-        return slot;
+        return (uint32_t)fabric->recorded[endpoint];
     return fabric->wiring.in_runs ? slot / fabric->wiring.size : slot % fabric->wiring.size;
 }
 
@@ -104,7 +106,7 @@ static int find_wiring(Fabric *fabric, Error *error)
                 cluster->slot_of[sample->from] < slots ? slots : cluster->slot_of[sample->from] + 1;
         }
     }
-    Fabric trial = {fabric->survey, fabric->wiring, probes};
+    Fabric trial = {fabric->survey, fabric->wiring, fabric->recorded, probes};
     double least = 0;
     int status = misfit(&trial, count, &least, error);
     least -= 20;
@@ -195,7 +197,14 @@ int survey_expect_network(Survey *survey, Error *error)
     const Matrix *matrix = survey->cluster->matrix;
     for (size_t i = 0; i < survey->count; i++)
         survey->samples[i].expected = 0;
-    Fabric fabric = {survey, {1, true}, NULL};
+    free(survey->rail_of);
+    if (!(survey->rail_of = memory_array(matrix->endpoint_count, sizeof(int), error)))
+        return -1;
+    for (size_t i = 0; i < matrix->endpoint_count; i++) {
+        int recorded = matrix->endpoints[i].rail;
+        survey->rail_of[i] = recorded != UNKNOWN ? recorded : (int)survey->cluster->slot_of[i];
+    }
+    Fabric fabric = {survey, {1, true}, survey->rail_of, NULL};
     /* The index of a node's only GPU tells nothing, nor does that of a rank in host memory. */
     bool has_slots =
         matrix->endpoint_count > matrix->node_count && matrix->endpoints[0].kind == ENDPOINT_GPU;
@@ -203,12 +212,8 @@ int survey_expect_network(Survey *survey, Error *error)
         return -1;
     if (!has_slots)
         fabric.wiring.size = UINT32_MAX;
-    free(survey->rail_of);
-    if (!(survey->rail_of = memory_array(matrix->endpoint_count, sizeof(int), error)))
-        return -1;
-    for (uint32_t i = 0; i < matrix->endpoint_count; i++) {
-        int recorded = matrix->endpoints[i].rail;
-        survey->rail_of[i] = recorded != UNKNOWN ? recorded : (int)rail_of(&fabric, i);
-    }
+    for (uint32_t i = 0; i < matrix->endpoint_count; i++)
+        if (matrix->endpoints[i].rail == UNKNOWN)
+            survey->rail_of[i] = (int)rail_of(&fabric, i);
     return survey_expect_by_graph(survey, block_key, layer_key, &fabric, error);
 }

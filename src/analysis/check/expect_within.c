@@ -72,7 +72,7 @@ static void agree(Survey *survey, Group siblings, const uint32_t *dents)
     bool damaged = false;
     for (size_t i = 0; i < siblings.count && siblings.count < FEW_SIBLINGS; i++) {
         const Sample *sample = &survey->samples[siblings.members[i]];
-        damaged |= dents[sample->from] > 2 || dents[sample->to] > 2;
+        damaged |= dents[sample->from] > 1 || dents[sample->to] > 1;
         convincing &= !damaged && fabs(sample->score - usual) < fmax(0.02, 2 * survey->noise);
     }
     /* Of two designs the better holds only if a cell bears it out. */

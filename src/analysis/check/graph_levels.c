@@ -100,6 +100,34 @@ static int add_levels(Clustering *clustering, size_t first, size_t end, Error *e
     return add_levels(clustering, high + 1, end, error);
 }
 
+/* A sample may meet a tier only here and there. It then leaves each vertex some better edges,
+ * where damage takes all of its culprit's. */
+static bool is_sampled_tier(const Clustering *clustering, size_t first, size_t end)
+{
+    const Graph *graph = clustering->graph;
+    const Ranked *ranked = clustering->ranked;
+    size_t vertices = graph->vertex_count;
+    if (graph->edge_count == vertices * (vertices - 1) / 2 ||
+        40 * (end - first) < graph->edge_count)
+        return false;
+    for (size_t i = 0; i < 2 * end; i++)
+        clustering->degrees[ranked[i / 2].edge->ends[i % 2]]++;
+    size_t clinging = 0;
+    for (size_t i = first; i < end; i++) {
+        bool clings = false;
+        for (size_t side = 0; side < 2; side++) {
+            uint32_t vertex = ranked[i].edge->ends[side];
+            size_t degree = clustering->degrees[vertex];
+            clings |= (degree > 2 || degree == end - first) &&
+                      20 * degree >= 17 * partition_group(&graph->ends, vertex).count;
+        }
+        clinging += clings;
+    }
+    for (size_t i = 0; i < 2 * end; i++)
+        clustering->degrees[ranked[i / 2].edge->ends[i % 2]] = 0;
+    return 4 * clinging < 3 * (end - first);
+}
+
 static void weigh_levels(const Clustering *clustering)
 {
     Graph *graph = clustering->graph;
@@ -112,7 +140,9 @@ static void weigh_levels(const Clustering *clustering)
             count_disjoint_around(clustering, first, first + level->size - 1, level->centre);
         first += level->size;
         double reach = (level->disjoint + fmin(graph->credit, 3 * level->disjoint)) / most_disjoint;
-        level->repeats = level->size > 1 && reach >= (level->disjoint > 3.1 ? 0.7 : 0.79);
+        level->repeats =
+            level->size > 1 && (reach >= (level->disjoint > 3.1 ? 0.7 : 0.79) ||
+                                is_sampled_tier(clustering, first - level->size, first));
         level->cost = log((double)edges / (double)level->size);
     }
 }

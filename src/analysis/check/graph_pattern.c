@@ -121,7 +121,8 @@ static void restore_symmetry(Graph *graph, double level, const Vertex *vertices)
 
 int graph_mend_pattern(Graph *graph, Error *error)
 {
-    if (graph->level_count < 2 || graph->level_count > LEVEL_LIMIT)
+    bool sampled = 5 * graph->edge_count < 2 * graph->vertex_count * (graph->vertex_count - 1);
+    if (graph->level_count < 2 || graph->level_count > LEVEL_LIMIT || sampled)
         return 0;
     Vertex *vertices = memory_array(graph->vertex_count, sizeof *vertices, error);
     if (!vertices)

@@ -130,6 +130,11 @@ static Swap find_swap(const Search *search, uint32_t node)
                 (is_on_rail(search->survey, &views[b], a) || is_off_rail(&views[b], a)))
                 best = (Swap){node, {a, b}, strength};
         }
+    /* If a third rail is as bad, it is the node's route and no cable. */
+    for (int rail = 0; rail < RAIL_LIMIT; rail++)
+        if (rail != best.rails[0] && rail != best.rails[1] &&
+            3 * views[rail].lost.count > best.strength)
+            best.strength = 0;
     return best;
 }
 
