@@ -100,11 +100,13 @@ static bool is_damaged_form(const Survey *survey, uint32_t odd, uint32_t common)
     Likeness likeness = compare_designs(survey, &nodes[odd], &nodes[common]);
     bool same_model = cluster->matrix->endpoints[nodes[odd].endpoints[0]].model[0];
     bool same_shape = likeness.agreeing >= 0.95 || (few == 1 && likeness.agreeing >= 0.55);
+    if (few == 1 && many > 1 && likeness.dented)
+        return true;
     if (few > many || likeness.gap > same_level || (few == many && few > 1))
         return false;
     if (few == many) /* nothing tells which of two unlike nodes is the rule */
         return !likeness.outruns && (same_model || (same_shape && likeness.gap > -generation_gap));
-    if ((same_model && (few == 1 || same_shape)) || (few == 1 && likeness.dented))
+    if (same_model && (few == 1 || same_shape))
         return true;
     return same_shape && !likeness.outruns &&
            (few == 1 || (few <= DAMAGED_LIMIT && likeness.gap > -generation_gap));

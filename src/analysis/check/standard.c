@@ -46,6 +46,16 @@ static double floor_of_time(const Survey *survey, const Suspect *suspect, const 
     return suspect->way == WAY_BOTH && !is_pair(suspect->unit) ? time_floor : narrow_time_floor;
 }
 
+/* A pair that carries at once what it carries in turn has nothing to add to its one-way cells. */
+static bool keeps_both_rates(const Survey *survey, const Sample *sample)
+{
+    const Metric *one_way = cluster_main_metric(survey->cluster);
+    double sum = cells_get(&one_way->values, sample->from, sample->to) +
+                 cells_get(&one_way->values, sample->to, sample->from);
+    return metric_rank(one_way) == RANK_MAIN &&
+           survey_value(survey->metric, sample->score) > 0.85 * sum;
+}
+
 double standard_floor(const Search *search, const Suspect *suspect, const Sample *typical)
 {
     const Survey *survey = search->survey;
@@ -61,6 +71,8 @@ double standard_floor(const Search *search, const Suspect *suspect, const Sample
         return is_pair(suspect->unit) ? advisory_pair_floor : advisory_floor;
     if (rank == RANK_TIME)
         return floor_of_time(survey, suspect, typical);
+    if (rank == RANK_BIDIRECTIONAL && typical && keeps_both_rates(survey, typical))
+        return INFINITY;
     if (rank == RANK_BIDIRECTIONAL && (survey->cluster->origin == ORIGIN_IMPORT ||
                                        survey->metric != cluster_main_metric(survey->cluster)))
         return bidirectional_floor;
