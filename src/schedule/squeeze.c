@@ -9,7 +9,7 @@
 enum {
     PAIR_LIMIT = 2048, /* of more, greedy packing wastes only a few rounds in a hundred */
     TABLE_LIMIT = 1 << 20,
-    EFFORT = 1 << 20,     /* rounds looked at */
+    EFFORT = 1 << 18,     /* rounds looked at */
     MOVES_PER_PAIR = 200, /* ends a small search that can't succeed sooner */
 };
 
