@@ -158,7 +158,7 @@ static bool reap_sends(Mailbox *mailbox)
             packet_free(&list->items[i].packet);
         } else {
             waiting |= !list->items[i].flushed;
-            list->items[kept++] = list->items[i];
+            memmove(&list->items[kept++], &list->items[i], sizeof(Transfer));
         }
     }
     list->count = kept;

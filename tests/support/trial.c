@@ -126,7 +126,7 @@ Simulation trial_draw(uint64_t seed, int gpu_limit, bool healthy, bool quick)
                  (simulation.design != SIM_CUBE_MESH && below(&random, 4) == 0);
     simulation.gpus = small ? 4 : 8;
     simulation.gpus_per_nic = below(&random, 4) ? 1 : 2;
-    int sizes = 0;
+    int sizes = 1;
     while (8 << sizes <= gpu_limit)
         sizes++;
     simulation.nodes = (8 << below(&random, sizes)) / simulation.gpus;

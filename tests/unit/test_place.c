@@ -26,6 +26,7 @@ static int try_request(Trial *trial, PlaceRequest request)
 static const Placement *placed(Trial *trial, PlaceRequest request)
 {
     assert_ok(try_request(trial, request), &trial->error);
+    assert_true(trial->placement.endpoints && trial->placement.count > 0);
     return &trial->placement;
 }
 

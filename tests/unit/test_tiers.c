@@ -169,6 +169,7 @@ static int uplink_of(const Simulation *simulation, uint32_t from, uint32_t to)
 static uint32_t round_of(const Simulation *simulation, uint32_t a, uint32_t b)
 {
     uint32_t last = (uint32_t)simulation->nodes - 1;
+    assert_true(last > 0);
     return (a == last ? 2 * b : b == last ? 2 * a : a + b) % last;
 }
 

@@ -95,7 +95,7 @@ static int find_wiring(Fabric *fabric, Error *error)
     uint32_t *probes = memory_array(survey->count, sizeof *probes, error);
     if (!probes)
         return -1;
-    size_t nodes = 1 + cluster->matrix->node_count * PROBE_CELLS / (2 * survey->count);
+    size_t nodes = 1 + cluster->matrix->node_count * PROBE_CELLS / (2 * survey->count + 1);
     size_t count = 0;
     uint32_t slots = 0;
     for (uint32_t i = 0; i < survey->count; i++) {

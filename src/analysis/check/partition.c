@@ -43,7 +43,8 @@ static int number_keys(Partition *partition, size_t count, PartitionKey *key, co
     Numbering numbering = {0};
     int status = 0;
     for (size_t i = 0; i < count; i++) {
-        if (2 * partition->count >= numbering.size && (status = grow(&numbering, error)) < 0)
+        if ((!numbering.slots || 2 * partition->count >= numbering.size) &&
+            (status = grow(&numbering, error)) < 0)
             break;
         uint64_t value = key(context, i);
         Slot *slot = slot_of(&numbering, value);
