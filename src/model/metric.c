@@ -65,3 +65,10 @@ int metric_catalogue_find(const char *name)
             return id;
     return -1;
 }
+
+bool metric_recovers_alone(const Metric *metric, uint32_t from, uint32_t to)
+{
+    const double clear_gain = 1.1;
+    double gain = cells_get(&metric->alone, from, to) / cells_get(&metric->values, from, to);
+    return (metric_lower_is_better(metric) ? 1 / gain : gain) > clear_gain;
+}

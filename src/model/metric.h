@@ -37,6 +37,8 @@ typedef struct {
 
 /* True for a time (latency), false for a rate. Judged by the unit. */
 bool metric_lower_is_better(const Metric *metric);
+/* True if a retest with nothing else running was clearly faster than the cell's value. */
+bool metric_recovers_alone(const Metric *metric, uint32_t from, uint32_t to);
 
 typedef enum {
     METRIC_BANDWIDTH,

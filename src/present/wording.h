@@ -30,6 +30,3 @@ Phrase extent_phrase(const Matrix *matrix);
 Phrase run_phrase(const RunInfo *run);
 /* "14 timeout, 2 corrupt" */
 Phrase failures_phrase(const Metric *metric);
-
-/* True if a retest with nothing else running was clearly faster than the cell's value. */
-bool recovers_alone(const Metric *metric, uint32_t from, uint32_t to);

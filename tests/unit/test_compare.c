@@ -93,8 +93,9 @@ static void test_healthy_clusters_of_every_design_are_clean(void **state)
                               .oversubscribed = true};
         Scene *scene = sweep_twice(state, cluster, healthy);
         for (int mode = 0; mode < COMPARE_MODE_COUNT; mode++) {
-            compare(scene, (CompareMode)mode, 0);
-            assert_int_equal(scene->comparison.findings.count, 0);
+            const Finding *first = compare(scene, (CompareMode)mode, 0);
+            bool crowded = first && strstr(first->summary, "shared an uplink");
+            assert_int_equal(scene->comparison.findings.count, crowded);
             assert_true(scene->comparison.compared_cells >= (size_t)5 * 56 * 3);
         }
     }
@@ -316,6 +317,42 @@ static void test_of_host_memory_only_the_network_rate_proves_a_fault(void **stat
     }
 }
 
+static void test_a_hiccup_in_one_cell_of_host_memory_is_no_difference(void **state)
+{
+    Scene *scene = sweep_twice(state, (Simulation){.nodes = 4, .gpus = 4}, healthy);
+    scene->later->matrix.metrics[0]->values.items[10].value *= 0.8;
+    compare(scene, COMPARE_RUNS, 1);
+    for (size_t k = 0; k < 32; k++)
+        scene->results[k / 16].matrix.endpoints[k % 16].kind = ENDPOINT_HOST;
+    compare(scene, COMPARE_RUNS, 0);
+}
+
+static void test_an_advisory_gain_is_no_evidence_of_a_loss(void **state)
+{
+    Scene *scene = sweep_twice(state, full, (SimFault){SIM_SLOW_NODE, .loss = 0.5});
+    Metric *latency = matrix_metric(&scene->later->matrix, "latency");
+    latency->advisory = true;
+    for (Cell *cell = latency->values.items; cell->from < 8; cell++)
+        cell->value /= cell->to < 8 ? 3 : 1;
+    const Finding *finding = compare(scene, COMPARE_RUNS, 1);
+    assert_contains(finding->evidence, "bandwidth_bidirectional");
+    assert_null(strstr(finding->evidence, "latency"));
+}
+
+static void test_cells_that_shared_an_uplink_and_got_no_retest_prove_nothing(void **state)
+{
+    static const double losses[] = {0, 0.15, 0.5};
+    Simulation cluster = {.nodes = 16, .tiers = 2, .oversubscribed = true};
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        Scene *scene =
+            sweep_twice(state, cluster, (SimFault){SIM_SLOW_NODE, .node = 6, .loss = losses[i]});
+        for (size_t k = 0; k < 2; k++)
+            scene->results[k].matrix.metrics[0]->alone.count = 40;
+        const Finding *first = compare(scene, COMPARE_RUNS, losses[i] > 0);
+        assert_contains(first->summary, losses[i] > 0 ? "n7: bandwidth" : "shared an uplink");
+    }
+}
+
 static size_t judge_by_baseline(const Scene *scene, const Hostlist *within, Findings *findings)
 {
     size_t judged = 0;
@@ -373,6 +410,9 @@ int main(void)
         scene_test(test_node_types_are_told_apart_with_and_without_models),
         scene_test(test_other_ways_of_measuring_are_not_compared),
         scene_test(test_of_host_memory_only_the_network_rate_proves_a_fault),
+        scene_test(test_a_hiccup_in_one_cell_of_host_memory_is_no_difference),
+        scene_test(test_an_advisory_gain_is_no_evidence_of_a_loss),
+        scene_test(test_cells_that_shared_an_uplink_and_got_no_retest_prove_nothing),
         scene_test(test_a_baseline_judges_new_nodes_by_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -125,6 +125,10 @@ static void append_change(char *text, size_t size, const Difference *difference)
 
 static void keep_as_evidence(Difference *lead, const Difference *other)
 {
+    /* A figure that proves nothing may bear a finding out, but not argue with it. */
+    if (other->weight == WEIGHT_REMARK && lead->weight != WEIGHT_REMARK &&
+        !strstr(other->finding.code, lead->finding.code))
+        return;
     char *evidence = lead->finding.evidence;
     char clause[SENTENCE_SIZE];
     text_format(clause, sizeof clause, "%s%s", *evidence ? "; " : "also ", other->statement);

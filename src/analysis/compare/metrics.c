@@ -15,6 +15,9 @@ static const double CELL_FLOOR = 0.08;
 static const double BIDIRECTIONAL_FLOOR = 0.3;
 static const double ADVISORY_FLOOR = 0.6;
 
+/* A CPU that is busy for a moment slows one cell of host memory's network traffic. */
+static const double HOST_CELL_FLOOR = 0.3;
+
 /* A node alone on its switch is one tier further from all others, by design. */
 static const double TIER_RATE_FLOOR = 0.13;
 static const double TIER_TIME_FLOOR = 0.6;
@@ -77,6 +80,8 @@ static Tolerance tolerance_of(const Survey *survey, Reach reach)
     if (!all_sweeps && strstr(survey->metric->name, "bidirectional"))
         return (Tolerance){BIDIRECTIONAL_FLOOR, BIDIRECTIONAL_FLOOR, any_import};
     double scale = (is_time ? 2 : 1) * (survey->mixed_tools ? 2 : 1);
+    if (reach == REACH_BETWEEN && roster->results[0]->matrix.endpoints->kind == ENDPOINT_HOST)
+        return (Tolerance){2 * GROUP_FLOOR, HOST_CELL_FLOOR, false};
     if (reach != REACH_OUTSIDE)
         return (Tolerance){scale * GROUP_FLOOR, scale * CELL_FLOOR, false};
     double floor = fmax(scale * CELL_FLOOR, is_time ? TIER_TIME_FLOOR : TIER_RATE_FLOOR);
@@ -96,6 +101,10 @@ static int run_survey(Survey *survey, Ledger *ledger, Error *error)
     if (status == 0 && survey->other_transport > 0)
         status = ledger_remark(ledger, "incomparable", error,
                                "not compared: pairs that were measured with another --transport");
+    if (status == 0 && survey->crowded > 0)
+        status = ledger_remark(ledger, "incomparable", error,
+                               "not compared: slow cells between nodes that may have shared an "
+                               "uplink, and were not measured again alone");
     if (status == 0 && survey->mixed_tools)
         status = ledger_remark(ledger, "other-tool", error,
                                "the results come from different tools, so only changes of twice "

@@ -51,6 +51,7 @@ typedef struct {
 
     Observations observations[REACH_COUNT];
     size_t other_transport; /* cells left out because they were asked to go another way */
+    size_t crowded;         /* and because they may have shared an uplink */
 } Survey;
 
 int compare_observe(Survey *survey, Error *error);

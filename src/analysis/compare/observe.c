@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/compare/buckets.h"
+#include "analysis/compare/crowding.h"
 #include "analysis/compare/observation.h"
 #include "base/memory.h"
 #include "model/statistics.h"
@@ -24,11 +25,16 @@ typedef struct {
     size_t count;
 } Samples;
 
-/* A retest stands in for its cell: what shares a switch uplink in a round differs between runs. */
+static double better(const Metric *metric, double a, double b)
+{
+    return metric_lower_is_better(metric) ? fmin(a, b) : fmax(a, b);
+}
+
+/* A better retest stands in for its cell: what shares a switch uplink differs between runs. */
 static double value_of(const Metric *metric, const Cell *cell)
 {
     double alone = metric->alone.count ? cells_get(&metric->alone, cell->from, cell->to) : NAN;
-    return alone > 0 ? alone : cell->value;
+    return alone > 0 ? better(metric, alone, cell->value) : cell->value;
 }
 
 /* The values and then the failures of a metric, as one list. False for a cell that tells nothing.
@@ -80,11 +86,6 @@ static int add_sample(Samples *samples, Sample sample, Error *error)
     if (added)
         *added = sample;
     return added ? 0 : -1;
-}
-
-static double better(const Metric *metric, double a, double b)
-{
-    return metric_lower_is_better(metric) ? fmin(a, b) : fmax(a, b);
 }
 
 /* Other tools print one figure for the host, from the GPU's nearest memory. */
@@ -316,7 +317,14 @@ static int earlier_position(const Seat *seat)
     return card ? card->position : UNKNOWN;
 }
 
-static int observe_between_nodes(Survey *survey, Error *error)
+/* A figure that may have been crowded still shows that a failure is new, or mended. */
+static bool is_inconclusive(const Crowding crowding[2], Cell later, Cell earlier)
+{
+    return !isnan(later.value) && !isnan(earlier.value) &&
+           (crowding_doubts(&crowding[0], later) || crowding_doubts(&crowding[1], earlier));
+}
+
+static int observe_between_nodes(Survey *survey, const Crowding crowding[2], Error *error)
 {
     const Roster *roster = survey->roster;
     const Matrix *matrix = &roster->results[0]->matrix;
@@ -339,7 +347,11 @@ static int observe_between_nodes(Survey *survey, Error *error)
             survey->other_transport++;
             continue;
         }
-        double expected = value_of(earlier, &old);
+        double expected = old.value = value_of(earlier, &old);
+        if (is_inconclusive(crowding, cell, old)) {
+            survey->crowded++;
+            continue;
+        }
         Observation observation = {.from = cell.from,
                                    .to = cell.to,
                                    .numa = UNKNOWN,
@@ -356,5 +368,16 @@ int compare_observe(Survey *survey, Error *error)
 {
     if (observe_by_slot(survey, error) < 0)
         return -1;
-    return survey->roster->basis == BASIS_EARLIER ? observe_between_nodes(survey, error) : 0;
+    if (survey->roster->basis != BASIS_EARLIER)
+        return 0;
+    Crowding crowding[2] = {0};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < COUNT_OF(crowding); i++)
+        status = crowding_find(&survey->roster->results[i]->matrix, survey->metrics[i],
+                               &crowding[i], error);
+    if (status == 0)
+        status = observe_between_nodes(survey, crowding, error);
+    free(crowding[0].best);
+    free(crowding[1].best);
+    return status;
 }

@@ -102,7 +102,7 @@ class Metric {
     return this.lowerIsBetter ? other / value : value / other;
   }
 
-  // As recovers_alone of present/wording.h.
+  // As metric_recovers_alone of model/metric.h.
   recoversAlone(from, to) {
     return this.standing(this.alone.get(from, to), this.values.get(from, to)) > 1.1;
   }

@@ -99,7 +99,7 @@ void summary_cell(Table *table, const Metric *metric, uint32_t from, uint32_t to
     if (!isnan(status))
         table_cell(table, status == CELL_TIME_SLICED ? STYLE_WARNING : STYLE_BAD, "%s",
                    cell_status_names[(size_t)status]);
-    else if (recovers_alone(metric, from, to))
+    else if (metric_recovers_alone(metric, from, to))
         table_cell(table, STYLE_WARNING, "*%s", figure(value).text);
     else
         table_cell(table, isnan(value) ? STYLE_DIM : style, "%s", figure(value).text);
@@ -115,7 +115,7 @@ static void add_pair(Grid *grid, Table *table, size_t row, size_t column)
     }
     grid->has_gap |= isnan(cells_get(&grid->metric->values, from, to)) &&
                      isnan(cells_get(&grid->metric->failures, from, to));
-    grid->has_recovery |= recovers_alone(grid->metric, from, to);
+    grid->has_recovery |= metric_recovers_alone(grid->metric, from, to);
     const PairClass *class = matrix_class(&grid->summary->result->matrix, from, to);
     bool staged = class && class->transport == TRANSPORT_PINNED_HOST;
     if (strcmp(grid->metric->unit, metric_catalogue[METRIC_INTEGRITY].unit) != 0 ||

@@ -29,7 +29,7 @@ static void print_company(const Summary *summary, const Metric *metric)
     double alone = 0;
     for (size_t i = 0; i < metric->alone.count; i++) {
         const Cell *cell = &metric->alone.items[i];
-        if (!recovers_alone(metric, cell->from, cell->to))
+        if (!metric_recovers_alone(metric, cell->from, cell->to))
             continue;
         count++;
         together += cells_get(&metric->values, cell->from, cell->to);
