@@ -330,7 +330,7 @@ static void test_a_hiccup_in_one_cell_of_host_memory_is_no_difference(void **sta
 static void test_an_advisory_gain_is_no_evidence_of_a_loss(void **state)
 {
     Scene *scene = sweep_twice(state, full, (SimFault){SIM_SLOW_NODE, .loss = 0.5});
-    Metric *latency = matrix_metric(&scene->later->matrix, "latency");
+    Metric *latency = (Metric *)matrix_metric(&scene->later->matrix, "latency");
     latency->advisory = true;
     for (Cell *cell = latency->values.items; cell->from < 8; cell++)
         cell->value /= cell->to < 8 ? 3 : 1;
