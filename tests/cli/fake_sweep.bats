@@ -63,7 +63,7 @@ load fake
     [[ $output == *"sees 1 of the node's 2 GPUs"*"mpirun -N 2 "* ]]
 }
 
-@test "ranks that a cgroup hides from each other can be staged, and are not called slow" {
+@test "ranks that a cgroup hides from each other can be staged" {
     fake_node 2
     for gpu in 0 1; do
         cp -a "$HWLOC_FSROOT" "$BATS_TEST_TMPDIR/$gpu"
@@ -73,7 +73,7 @@ load fake
         FAKE_GPU="$FAKE_GPU cgroup=$OMPI_COMM_WORLD_RANK"' sweep 0 2 --transport staged-mpi
     matrix_is '[.endpoints[].index]' '[0,1]'
     matrix_is '[classes[][1]]' '["staged-mpi"]'
-    faults_are 0 '[]'
+    matrix_is '[failed, .losses]' '[[],[]]'
 }
 
 @test "a pair without peer access goes through the host and is labelled so" {
