@@ -1,5 +1,6 @@
 #include "node/saved_links.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -34,10 +35,14 @@ static hwloc_uint64_t nvlink_rate(const Gpu *gpu, hwloc_uint64_t sum)
     return sum;
 }
 
+/* hwloc writes 100 GB/s for every XGMI connection, whatever it is: that is one link of unknown
+ * rate.
+ */
 static void add_links(Inventory *inventory, Gpu *gpu, hwloc_obj_t far_end, hwloc_uint64_t sum,
-                      hwloc_uint64_t rate)
+                      bool nvlink)
 {
-    Nvlink link = {.active = 1, .end = NVLINK_TO_CPU, .rate = (double)rate / 1000};
+    hwloc_uint64_t rate = nvlink ? nvlink_rate(gpu, sum) : sum;
+    Nvlink link = {.active = 1, .end = NVLINK_TO_CPU, .rate = nvlink ? (double)rate / 1000 : NAN};
     if (pci_device_of(far_end)) {
         devices_spell_address(pci_device_of(far_end), link.remote_pci);
         link.end = gpu_of(inventory, far_end) ? NVLINK_TO_GPU : NVLINK_TO_SWITCH;
@@ -63,8 +68,7 @@ static int read_matrix(hwloc_topology_t topology, const char *name, bool nvlink,
         for (size_t to = 0; gpu && to < matrix->nbobjs; to++) {
             hwloc_uint64_t sum = matrix->values[from * matrix->nbobjs + to];
             if (sum > 0)
-                add_links(inventory, gpu, matrix->objs[to], sum,
-                          nvlink ? nvlink_rate(gpu, sum) : sum);
+                add_links(inventory, gpu, matrix->objs[to], sum, nvlink);
         }
     }
     hwloc_distances_release(topology, matrix);

@@ -119,3 +119,9 @@ setup() {
     [ "$(saved b200x8-aws-p6.xml "$nics | [(map(.pci_id) | unique), (unique | length)]")" = '[["1d0f:efa3"],8]' ]
     [ "$(saved mi250x-8gcd-tioga.xml "$nics | map(.name[3:]) | add")" = '"00112233"' ]
 }
+
+@test "corpus: the rate that hwloc assumes for XGMI is not passed on" {
+    need_corpus
+    toposweep inventory --topology "$TOPOSWEEP_CORPUS/hwloc/mi250x-8gcd-tioga.xml" --json |
+        jq -e '[.gpus[0].nvlinks[].rate_gb_s] | length == 7 and all(. == null)'
+}
