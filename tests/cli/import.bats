@@ -72,6 +72,20 @@ holds() {
     refused "import them apart" "$LOGS/nccl-tests.log" longer
 }
 
+@test "figures from a small nvbandwidth buffer prove no fault" {
+    local warning="NOTE: You have chosen a buffer size that is smaller than the default buffer size."
+    sed -E 's/ 3([0-9]{2}\.)/ \1/g; s/ 9([0-9]\.)/ 2\1/g' "$LOGS/nvbandwidth.txt" >slow
+    sed "1a $warning" slow >small
+    jq --arg warning "$warning" '.nvbandwidth.warning = $warning' "$LOGS/nvbandwidth.json" >small.json
+    toposweep import slow -o slow.d
+    run -1 toposweep check slow.d
+    toposweep import small -o small.d
+    run toposweep check small.d
+    [[ $status != 1 && $status != 2 ]]
+    toposweep import slow small.json -o both
+    holds both '.metrics.bandwidth.advisory'
+}
+
 @test "an existing result is not overwritten" {
     toposweep import "$LOGS/p2p.txt" -o result
     run -2 toposweep import "$LOGS/nvbandwidth.txt" -o result

@@ -96,6 +96,7 @@ static int lend_bandwidth(Matrix *matrix, Error *error)
     if (!metric || copy_cells(&metric->values, &source->values, error) < 0 ||
         copy_cells(&metric->failures, &source->failures, error) < 0)
         return -1;
+    metric->advisory = source->advisory;
     char method[CPU_LIST_SIZE];
     const char *origin = matrix_method(matrix, source->name);
     text_format(method, sizeof method, "a copy of %s%s%s", source->name, *origin ? ", " : "",

@@ -165,6 +165,7 @@ static int add_metric(Matrix *matrix, const Metric *source, const uint32_t *posi
     Metric *metric = source->values.count ? matrix_add_metric(matrix, &info, error) : NULL;
     if (!metric)
         return source->values.count ? -1 : 0;
+    metric->advisory |= source->advisory;
     if (metric->shape != source->shape || strcmp(metric->unit, source->unit) != 0)
         return error_set(error, "%s has another shape or unit than in an earlier run", info.name);
     if (matrix->metric_count > IMPORT_METRIC_LIMIT)

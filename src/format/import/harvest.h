@@ -8,7 +8,8 @@
  * empty. Its matrix is never finished. A failed cell is in `values`, as minus its status. */
 typedef struct {
     Matrix matrix;
-    bool whole_nodes; /* an endpoint stands for its node, not for a GPU */
+    bool whole_nodes;   /* an endpoint stands for its node, not for a GPU */
+    bool small_buffers; /* too small to show what a link can do */
     char driver_version[LABEL_SIZE];
     char cuda_version[LABEL_SIZE];
 } Run;

@@ -130,6 +130,7 @@ int nvbandwidth_add_table(Run *run, const char *test, const char *description, c
         info = metric_catalogue[equivalent->metric];
         info.advisory = equivalent->advisory;
     }
+    info.advisory |= run->small_buffers && !is_time;
     if (pairwise != (info.shape == SHAPE_PAIR))
         return error_set(error, "%s has %zu rows, not one", test, table->rows);
     if (run_assume_gpus(run, table->columns, error) < 0 ||
@@ -146,5 +147,16 @@ int nvbandwidth_note_waived(Harvest *harvest, Error *error)
     return harvest_notice(harvest, "waived", error,
                           "nvbandwidth waived tests in %s, as it does where no two GPUs have peer "
                           "access",
+                          harvest->path);
+}
+
+int nvbandwidth_note_warning(Harvest *harvest, Run *run, const char *text, Error *error)
+{
+    if (!log_after(text, "NOTE: You have chosen a buffer size that is smaller"))
+        return 0;
+    run->small_buffers = true;
+    return harvest_notice(harvest, "small-buffers", error,
+                          "nvbandwidth ran with less than its default buffer in %s, so its "
+                          "bandwidths are advisory",
                           harvest->path);
 }

@@ -19,3 +19,5 @@ size_t nvbandwidth_width(const Run *run, const char *test);
 int nvbandwidth_add_table(Run *run, const char *test, const char *description, const Grid *table,
                           Error *error);
 int nvbandwidth_note_waived(Harvest *harvest, Error *error);
+/* Marks the run if `text` is the warning about -b, and does nothing for any other. */
+int nvbandwidth_note_warning(Harvest *harvest, Run *run, const char *text, Error *error);

@@ -149,7 +149,9 @@ static int read_document(Reader *reader, const json_t *root, Error *error)
         harvest_flaw(reader->harvest, reader->line, error, "nvbandwidth stopped: %.300s",
                      text_at(root, "error")) < 0)
         return -1;
-    if (read_devices(&reader->run, root, error) < 0)
+    if (nvbandwidth_note_warning(reader->harvest, &reader->run, text_at(root, "warning"), error) <
+            0 ||
+        read_devices(&reader->run, root, error) < 0)
         return -1;
     const json_t *tests = json_object_get(root, "testcases");
     for (size_t i = 0; i < json_array_size(tests); i++)

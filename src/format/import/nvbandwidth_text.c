@@ -183,7 +183,7 @@ static int read_line(Reader *reader, size_t *at, Error *error)
     } else if ((rest = log_after(line->text, "CUDA Runtime Version: "))) {
         nvbandwidth_set_cuda_version(&reader->run, rest);
     }
-    return 0;
+    return nvbandwidth_note_warning(reader->harvest, &reader->run, line->text, error);
 }
 
 static int read_log(const Log *log, Harvest *harvest, Error *error)
