@@ -75,10 +75,8 @@ static int chase_partner(Session *session, const Probe *probe, Error *error)
     return channel_meet(&site->channel, error);
 }
 
-static int chase_numa_node(Session *session, const NumaArea *area, const void *context,
-                           Error *error)
+static int chase_numa_node(Session *session, const Probe *probe, const NumaArea *area, Error *error)
 {
-    const Probe *probe = context;
     size_t bytes = size_min(area->memory.bytes, SPAN);
     uint64_t seed = session_seed(session);
     if (site_fill(&session->site, (Place){area->memory.host, .on_host = true}, bytes, seed, error))
@@ -91,7 +89,7 @@ static int chase_numa_node(Session *session, const NumaArea *area, const void *c
 
 static int chase_host(Session *session, const Probe *probe, Error *error)
 {
-    return session_each_numa(session, chase_numa_node, probe, error);
+    return session_each_numa(session, probe, chase_numa_node, error);
 }
 
 const Probe chase_probes[] = {

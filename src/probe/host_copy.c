@@ -54,9 +54,8 @@ static int measure_in_one_kernel(Session *session, CopyFlow copies[2], Stream st
     return 0;
 }
 
-static int measure(Session *session, const NumaArea *area, const void *context, Error *error)
+static int measure(Session *session, const Probe *probe, const NumaArea *area, Error *error)
 {
-    const Probe *probe = context;
     Engine engine = probe->variant & KERNEL ? ENGINE_KERNEL : ENGINE_COPY;
     CopyFlow copies[2];
     Stream streams[2];
@@ -70,15 +69,16 @@ static int measure(Session *session, const NumaArea *area, const void *context, 
             : streams_measure(session, streams, count, error))
         return -1;
     Reading reading = count == 2 ? streams_sum(streams) : streams[0].reading;
-    bool is_first = session->outcome->count == 0;
+    bool link_is_read = session->link_is_read;
+    session->link_is_read = true;
     if (session_report(session, &reading, error))
         return -1;
-    return is_first ? read_link_under_load(session, (CopyFlow *)streams[0].flow, error) : 0;
+    return link_is_read ? 0 : read_link_under_load(session, (CopyFlow *)streams[0].flow, error);
 }
 
 static int run(Session *session, const Probe *probe, Error *error)
 {
-    return session_each_numa(session, measure, probe, error);
+    return session_each_numa(session, probe, measure, error);
 }
 
 #define WITH_HOST .kind = VISIT_SOLO, .run = run, .needs = NEEDS_GPU

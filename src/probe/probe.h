@@ -10,8 +10,6 @@ typedef enum {
     NEEDS_GPUS_OF_ONE_NODE,
 } ProbeNeeds;
 
-typedef struct Probe Probe;
-
 struct Probe {
     MetricId metric;        /* whose name it bears */
     unsigned more_metrics;  /* how many of those that follow in the catalogue it also gives */

@@ -9,6 +9,10 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "probe/probe.h"
+
+/* A rank that was itself held up past the deadline still lets its kernels notice the end. */
+static const double least_rest = 0.05;
 
 typedef struct {
     size_t box_bytes;
@@ -107,6 +111,7 @@ static bool comes_to_rest(Device *device, double deadline)
 {
     Error ignored;
     double since = clock_now();
+    deadline = fmax(deadline, since + least_rest);
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {
         int idle;
         while (!(idle = DEVICE_CALL(device, idle, lane, &ignored)) && clock_now() < deadline)
@@ -218,12 +223,6 @@ static int make_area(Session *session, NumaArea *area, int numa, size_t box, Err
     return memory->device ? 0 : error_prefix(error, "NUMA node %d", numa);
 }
 
-static int add_area(Session *session, int numa, Error *error)
-{
-    NumaArea *area = APPEND(session->areas, session->area_count, error);
-    return area ? make_area(session, area, numa, session_host_box(session), error) : -1;
-}
-
 const NumaArea *session_near_area(Session *session, size_t box, Error *error)
 {
     if (session->near.memory.bytes >= 2 * box)
@@ -238,18 +237,34 @@ const NumaArea *session_near_area(Session *session, size_t box, Error *error)
                                                                              : &session->near;
 }
 
-int session_each_numa(Session *session,
-                      int (*each)(Session *, const NumaArea *, const void *context, Error *),
-                      const void *context, Error *error)
+/* Memory that can't be had or pinned, as on some nodes without CPUs, costs only its own cell. */
+static int visit_area(Session *session, const Probe *probe, NumaArea *area, int numa,
+                      NumaProbe *each, Error *error)
+{
+    *session->stage = "connect";
+    if (area->memory.device || !make_area(session, area, numa, session_host_box(session), error))
+        return each(session, probe, area, error);
+    Reading reading = reading_of(probe->metric, session_endpoint(session, 0), (uint32_t)numa,
+                                 TRANSPORT_PINNED_HOST);
+    reading_refuse(&reading, error);
+    release_area(session, area);
+    if (DEVICE_CALL(session->site.device, idle, LANE_OUT, error) < 0)
+        return -1;
+    return session_report(session, &reading, error);
+}
+
+int session_each_numa(Session *session, const Probe *probe, NumaProbe *each, Error *error)
 {
     const Inventory *inventory = host_inventory(session->host);
-    for (size_t i = 0, used = 0; i < inventory->numa_count; i++) {
+    if (!session->areas) {
+        if (!(session->areas = memory_array(inventory->numa_count, sizeof(NumaArea), error)))
+            return -1;
+        session->area_count = inventory->numa_count;
+    }
+    for (size_t i = 0; i < inventory->numa_count; i++) {
         int numa = inventory->numa_nodes[i].index;
-        if (!host_numa_usable(session->host, numa))
-            continue;
-        *session->stage = "connect";
-        if ((used == session->area_count && add_area(session, numa, error)) ||
-            each(session, &session->areas[used++], context, error))
+        if (host_numa_usable(session->host, numa) &&
+            visit_area(session, probe, &session->areas[i], numa, each, error))
             return -1;
     }
     return 0;
@@ -263,6 +278,13 @@ Reading reading_of(MetricId metric, uint32_t from, uint32_t to, Transport transp
                      .transport = transport,
                      .value = NAN,
                      .spread = NAN};
+}
+
+void reading_refuse(Reading *reading, const Error *cause)
+{
+    reading->status = CELL_ERROR;
+    TEXT_COPY(reading->stage, "connect");
+    TEXT_COPY(reading->cause, cause->text);
 }
 
 void reading_judge(Reading *reading, uint64_t wrong)

@@ -27,12 +27,16 @@ typedef struct {
     Link *links[TRANSPORT_COUNT];
     bool no_peer_access;
     bool refused; /* the latest link that was asked for by name, on both sides */
+    bool link_is_read;
     bool slicing_known, time_sliced;
     NumaArea *areas;
     size_t area_count;
     NumaArea near;
     void *borrowed; /* another member's block that a probe has mapped */
 } Session;
+
+typedef struct Probe Probe;
+typedef int NumaProbe(Session *session, const Probe *probe, const NumaArea *area, Error *error);
 
 /* Meets the other members. Whatever it yields, the session is to be ended. */
 int session_begin(Session *session, Error *error);
@@ -52,9 +56,7 @@ Link *session_link(Session *session, Transport transport, Error *error);
 /* A link with memory: the visit's own if it is one, else the best that the pair has. */
 Link *session_memory_link(Session *session, Error *error);
 /* Calls `each` for every NUMA node that the job may allocate on. The areas last for the visit. */
-int session_each_numa(Session *session,
-                      int (*each)(Session *, const NumaArea *, const void *context, Error *),
-                      const void *context, Error *error);
+int session_each_numa(Session *session, const Probe *probe, NumaProbe *each, Error *error);
 /* The size of the boxes of those areas. */
 size_t session_host_box(const Session *session);
 /* An area where this rank runs, with boxes at least that large. It lasts until the next call. */
@@ -64,6 +66,8 @@ void session_return_borrowed(Session *session);
 
 /* A reading that has no value yet. */
 Reading reading_of(MetricId metric, uint32_t from, uint32_t to, Transport transport);
+/* Makes it the error of a measurement that could not be set up. */
+void reading_refuse(Reading *reading, const Error *cause);
 /* Makes it CELL_CORRUPT unless `wrong`, from site_check, is 0. */
 void reading_judge(Reading *reading, uint64_t wrong);
 int session_report(Session *session, const Reading *reading, Error *error);

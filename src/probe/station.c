@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "device/trace.h"
 #include "probe/probe.h"
 
@@ -48,9 +47,7 @@ static int report_refusal(Session *session, const Probe *probe, Error *error)
     const Visit *visit = session->visit;
     Reading reading = reading_of(probe->metric, session_endpoint(session, visit->self),
                                  session_endpoint(session, 1 - visit->self), visit->transport);
-    reading.status = CELL_ERROR;
-    TEXT_COPY(reading.stage, "connect");
-    TEXT_COPY(reading.cause, error->text);
+    reading_refuse(&reading, error);
     session->refused = false;
     for (; reading.metric <= probe->metric + probe->more_metrics; reading.metric++)
         if (session_report(session, &reading, error))
