@@ -80,7 +80,9 @@ CASES
     run -0 toposweep check healthy --topology-conf right.conf
     { printf '\357\273\277' && sed 's/1-4/1-3/; s/5-8/4-8/; s/$/\r/' right.conf; } >wrong.conf
     run -1 toposweep check healthy --topology-conf wrong.conf --json
-    jq -e '[.findings[] | [.code, .scope, .nodes]] == [["miscabled", "node", ["n4"]]]' <<<"$output"
+    echo "$output" >check.json
+    valid check check.json
+    jq -e '[.findings[] | [.code, .scope, .nodes]] == [["miscabled", "node", ["n4"]]]' check.json
     run -0 toposweep check healthy --topology-conf wrong.conf --within 'n[5-8]'
     echo 'SwitchName=a Nodes=x[1-8]' >other.conf
     run -2 toposweep check healthy --topology-conf other.conf

@@ -17,10 +17,12 @@ typedef struct {
 static int try_request(Trial *trial, PlaceRequest request)
 {
     free(trial->placement.endpoints);
-    trial->placement.endpoints = NULL;
     if (trial->tiers.count == 0)
         assert_ok(tiers_infer(&trial->result, &trial->tiers, &trial->error), &trial->error);
-    return place(&trial->result, &trial->tiers, &request, &trial->placement, &trial->error);
+    Placement placement;
+    int status = place(&trial->result, &trial->tiers, &request, &placement, &trial->error);
+    trial->placement = placement;
+    return status;
 }
 
 static const Placement *placed(Trial *trial, PlaceRequest request)

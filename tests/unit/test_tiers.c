@@ -169,8 +169,8 @@ static int uplink_of(const Simulation *simulation, uint32_t from, uint32_t to)
 static uint32_t round_of(const Simulation *simulation, uint32_t a, uint32_t b)
 {
     uint32_t last = (uint32_t)simulation->nodes - 1;
-    assert_true(last > 0);
-    return (a == last ? 2 * b : b == last ? 2 * a : a + b) % last;
+    uint32_t sum = a == last ? 2 * b : b == last ? 2 * a : a + b;
+    return sum < last ? sum : sum - last;
 }
 
 /* The flows on the same uplink while `a` sends to `b`. The lower node of each pair sends first. */
@@ -236,6 +236,25 @@ static void finds_leaves_in_a_sampled_sweep(void **state)
     }
 }
 
+static void nodes_joined_by_nvlink_are_a_domain(void **state)
+{
+    (void)state;
+    Result result = {0};
+    Tiers tiers;
+    Error error;
+    Simulation simulation = {.nodes = 16, .gpus = 2, .tiers = 3, .inventories = true};
+    assert_ok(simulate(&simulation, &result, &error), &error);
+    for (size_t node = 0; node < result.inventory_count; node++)
+        for (Gpu *gpu = result.inventories[node]->gpus; gpu < result.inventories[node]->gpus + 2;
+             gpu++)
+            text_format(gpu->clique, sizeof gpu->clique, "rack%zu", node / 4);
+    assert_ok(tiers_infer(&result, &tiers, &error), &error);
+    assert_string_equal(tiers.items[1].name, "domain");
+    assert_string_equal(tiers.items[2].name, "leaf");
+    tiers_free(&tiers);
+    result_free(&result);
+}
+
 static uint32_t count_islands(SimDesign design, SimFaultKind fault)
 {
     Simulation simulation = {.nodes = 2,
@@ -274,6 +293,7 @@ int main(void)
         cmocka_unit_test(finds_leaves_that_are_slow_only_in_company),
         cmocka_unit_test(finds_leaves_that_slow_each_other_round_by_round),
         cmocka_unit_test(finds_leaves_in_a_sampled_sweep),
+        cmocka_unit_test(nodes_joined_by_nvlink_are_a_domain),
         cmocka_unit_test(only_bridged_cards_are_islands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
