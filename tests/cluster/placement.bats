@@ -68,11 +68,11 @@ by_rank() {
 }
 
 # The rates are set by the shapers: the default ring has two flows each way on the uplink, the
-# placed one has one.
+# placed one has one. At 400 Mbit/s a busy machine still keeps up with them.
 @test "a sweep finds interleaved leaves, and the placed ring beats the default one" {
     need_root
     LAB_LEAVES=interleaved lab_start 2 2 2 2
-    lab shape all 800
+    lab shape all 400
     lab_sweep -- --device host
     [ "$JOB_STATUS" = 0 ]
     toposweep tiers "$RESULT"

@@ -75,6 +75,16 @@ static bool recovers_alone(const Matrix *matrix, const Metric *metric)
     return false;
 }
 
+/* True where a sweep recorded that it pinned no traffic to a rail. Every cell between two nodes
+ * then tells as much about their uplinks as any other. */
+static bool ran_without_rails(const Matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->class_count; i++)
+        if (matrix->classes[i].path == PATH_SAME_RAIL || matrix->classes[i].path == PATH_CROSS_RAIL)
+            return false;
+    return matrix->class_count > 0;
+}
+
 /* Only some slow cells are retested. The others are held against the best that their ends sent and
  * received, so that a slow GPU or NIC does not count. */
 static int add_slowness(const Matrix *matrix, const Metric *metric, Cells *samples, Error *error)
@@ -83,7 +93,7 @@ static int add_slowness(const Matrix *matrix, const Metric *metric, Cells *sampl
     if (!sent)
         return -1;
     double *received = sent + matrix->endpoint_count;
-    bool on_rails = has_enough_on_rails(matrix, metric);
+    bool on_rails = !ran_without_rails(matrix) && has_enough_on_rails(matrix, metric);
     const Cells *sources[] = {&metric->values, &metric->alone};
     for (size_t s = 0; s < COUNT_OF(sources); s++)
         for (size_t i = 0; i < sources[s]->count; i++) {
