@@ -353,6 +353,25 @@ static void test_cells_that_shared_an_uplink_and_got_no_retest_prove_nothing(voi
     }
 }
 
+/* Three leaves of three nodes, whose uplinks halve most cells: as low as the slow node's. */
+static void test_a_crowded_uplink_hides_no_slow_node_among_its_like(void **state)
+{
+    Scene *scene = sweep_twice(state, (Simulation){.nodes = 9, .gpus = 4},
+                               (SimFault){SIM_SLOW_NODE, .node = 2, .loss = 0.5});
+    Matrix *matrix = &scene->later->matrix;
+    Metric *metric = matrix->metrics[0];
+    for (size_t i = 0; i < metric->values.count; i++) {
+        Cell *cell = &metric->values.items[i];
+        if (cell->from / 12 == cell->to / 12 || cell->from / 4 == 2 || cell->to / 4 == 2)
+            continue;
+        Error error;
+        if (cell->from % 12 == cell->to % 12)
+            assert_ok(cells_add(&metric->alone, cell->from, cell->to, cell->value, &error), &error);
+        cell->value /= 2;
+    }
+    assert_contains(compare(scene, COMPARE_NODES, 1)->summary, "n3: bandwidth with other nodes");
+}
+
 static size_t judge_by_baseline(const Scene *scene, const Hostlist *within, Findings *findings)
 {
     size_t judged = 0;
@@ -413,6 +432,7 @@ int main(void)
         scene_test(test_a_hiccup_in_one_cell_of_host_memory_is_no_difference),
         scene_test(test_an_advisory_gain_is_no_evidence_of_a_loss),
         scene_test(test_cells_that_shared_an_uplink_and_got_no_retest_prove_nothing),
+        scene_test(test_a_crowded_uplink_hides_no_slow_node_among_its_like),
         scene_test(test_a_baseline_judges_new_nodes_by_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -125,6 +125,7 @@ static int sample_row(const Survey *survey, const Member *member, uint32_t from,
 typedef struct {
     const Matrix *matrix;
     const Metric *metric;
+    Crowding crowding;
 } Source;
 
 /* Bucket 2e has what endpoint e sends to other nodes, and 2e + 1 what it receives. */
@@ -134,7 +135,8 @@ static size_t choose_ends(const void *context, size_t item, size_t buckets[2])
     const Metric *metric = source->metric;
     Cell cell;
     if (!take_cell(metric, &metric->values, &metric->failures, item, &cell) ||
-        !is_between_nodes(source->matrix, metric, &cell))
+        !is_between_nodes(source->matrix, metric, &cell) ||
+        crowding_doubts(&source->crowding, cell))
         return 0;
     buckets[0] = 2 * (size_t)cell.from;
     buckets[1] = 2 * (size_t)cell.to + 1;
@@ -158,7 +160,9 @@ static void summarise(const Metric *metric, const Buckets *ends, size_t bucket, 
 static int sample_outside(const Survey *survey, size_t result, Samples *samples, Error *error)
 {
     const Roster *roster = survey->roster;
-    Source source = {&roster->results[result]->matrix, survey->metrics[result]};
+    Source source = {&roster->results[result]->matrix, survey->metrics[result], {0}};
+    if (crowding_find(source.matrix, source.metric, &source.crowding, error) < 0)
+        return -1;
     size_t count = 2 * source.matrix->endpoint_count;
     double *scratch = memory_array(count, sizeof *scratch, error);
     Buckets ends = {0};
@@ -178,6 +182,7 @@ static int sample_outside(const Survey *survey, size_t result, Samples *samples,
         status = add_sample(samples, sample, error);
     }
     buckets_free(&ends);
+    free(source.crowding.best);
     free(scratch);
     return status;
 }
