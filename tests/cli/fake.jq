@@ -26,7 +26,8 @@ def off_model(nvlinked):
        bandwidth_kernel_bidirectional: [550, 50], bandwidth_kernel_read_bidirectional: [550, 50],
        latency: [0.8, 1.2], latency_host_flag: [1.2, 1.2], latency_chase: [1.6, 2.4],
        all_to_one: [275, 25], integrity: [1, 1]} as $model
-    | [.metrics | to_entries[] | .key as $metric | select($model[$metric]) | .value.values as $values
+    | [.metrics | to_entries[] | .key as $metric | select($model[$metric])
+       | (reduce (.value | cells) as [$from, $to, $value] ([]; .[$from][$to] = $value)) as $values
        | range($endpoints | length) as $from | range($endpoints | length) as $to
        | select($from != $to and $endpoints[$from].node == $endpoints[$to].node)
        | $model[$metric][if [$endpoints[$from, $to].index] | nvlinked then 0 else 1 end] as $wanted
