@@ -140,6 +140,29 @@ static void mixed_node_types_are_design(void **state)
         }
 }
 
+static void unbridged_nodes_among_bridged_ones_are_design(void **state)
+{
+    (void)state;
+    for (int others = 1; others <= 4; others++)
+        for (SimDesign design = SIM_SWITCH; design <= SIM_BRIDGE; design += 2)
+            assert_exact((Simulation){.nodes = 8,
+                                      .design = design,
+                                      .other_nodes = others,
+                                      .other_design = SIM_PCIE,
+                                      .noise = 0.01});
+}
+
+static void a_gpu_of_two_is_told_from_its_link(void **state)
+{
+    (void)state;
+    assert_exact((Simulation){
+        .nodes = 6,
+        .gpus = 2,
+        .noise = 0.01,
+        .fault_count = 2,
+        .faults = {{SIM_SLOW_GPU, 1, 1, .loss = 0.2}, {SIM_SLOW_LINK, 4, 0, 4, 1, 0.3}}});
+}
+
 static void unequal_switches_are_no_fault(void **state)
 {
     (void)state;
@@ -469,6 +492,8 @@ int main(void)
         cmocka_unit_test(random_clusters_are_judged_right),
         cmocka_unit_test(every_design_is_silent),
         cmocka_unit_test(mixed_node_types_are_design),
+        cmocka_unit_test(unbridged_nodes_among_bridged_ones_are_design),
+        cmocka_unit_test(a_gpu_of_two_is_told_from_its_link),
         cmocka_unit_test(unequal_switches_are_no_fault),
         cmocka_unit_test(one_lost_nvlink_of_18_is_found),
         cmocka_unit_test(swapped_rail_cables_are_found),

@@ -178,6 +178,17 @@ static Culprit *explanation_of(const Merger *merger, const Culprit *pair, uint32
     return NULL;
 }
 
+/* A GPU that loses as much on a link within its node as on the network is no slow NIC. */
+static void charge_link_to_gpu(const Merger *merger, const Culprit *link)
+{
+    for (size_t end = 0; end < 2; end++) {
+        Culprit *gpu = merger->of_endpoint[link->members[end]];
+        if (is_network_only(gpu) && gpu->symptom == link->symptom &&
+            fabs(gpu->tally.loss - link->tally.loss) < fmax(0.05, 3 * link->noise))
+            gpu->zones |= ZONE_NODE;
+    }
+}
+
 static int merge(const Merger *merger, uint32_t *scratch, Error *error)
 {
     const Cluster *cluster = merger->cluster;
@@ -189,6 +200,9 @@ static int merge(const Merger *merger, uint32_t *scratch, Error *error)
         else if (culprit->suspect.unit == UNIT_NODE)
             claim(&merger->of_node[cluster->node_of[first]], culprit);
     }
+    for (const Culprit *culprit = merger->culprits->items; culprit < end; culprit++)
+        if (culprit->suspect.unit == UNIT_LINK && culprit->zones == ZONE_NODE)
+            charge_link_to_gpu(merger, culprit);
     for (uint32_t node = 0; node < cluster->matrix->node_count; node++)
         if (merge_node(merger, node, scratch, error) < 0)
             return -1;

@@ -173,7 +173,17 @@ static void say_where(const Culprit *culprit, Finding *finding)
         SAY(finding->summary, "%s", ways[suspect->way]);
 }
 
-static void say_figures(const Culprit *culprit, Finding *finding)
+/* The tally is of the zone that was searched first. */
+static const char *zone_words(const Culprit *culprit, const Cluster *cluster)
+{
+    const Sample *typical = &culprit->tally.typical;
+    if (cluster->node_of[typical->from] != cluster->node_of[typical->to])
+        return "between nodes";
+    return culprit->zones & ZONE_NETWORK ? "within the node, and between nodes too"
+                                         : "within the node";
+}
+
+static void say_figures(const Culprit *culprit, const Cluster *cluster, Finding *finding)
 {
     const Metric *metric = culprit->metric;
     const Tally *tally = &culprit->tally;
@@ -199,8 +209,8 @@ static void say_figures(const Culprit *culprit, Finding *finding)
     SAY(finding->evidence, "%s reads %.4g %s where its like reads %.4g", metric->name,
         finding->measured, metric->unit, finding->expected);
     if (metric->shape == SHAPE_PAIR)
-        SAY(finding->evidence, ", in %zu of %zu cells; noise is %.1f%%", tally->bad, tally->cells,
-            100 * culprit->noise);
+        SAY(finding->evidence, ", in %zu of %zu cells %s; noise is %.1f%%", tally->bad,
+            tally->cells, zone_words(culprit, cluster), 100 * culprit->noise);
     if (tally->confirmed > 0)
         SAY(finding->evidence, "; %zu of %zu retested cells are no better alone", tally->confirmed,
             tally->retested);
@@ -267,7 +277,7 @@ static int describe(const Culprit *culprit, const Cluster *cluster, Findings *fi
     if (culprit->symptom >= SYMPTOM_FAILED)
         say_failure(culprit, finding);
     else
-        say_figures(culprit, finding);
+        say_figures(culprit, cluster, finding);
     if (culprit->also[0])
         SAY(finding->evidence, "; it also shows in %s", culprit->also);
     if (culprit->remark)

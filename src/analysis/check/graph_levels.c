@@ -141,8 +141,9 @@ static void weigh_levels(const Clustering *clustering)
         first += level->size;
         double reach = (level->disjoint + fmin(graph->credit, 3 * level->disjoint)) / most_disjoint;
         level->repeats =
-            level->size > 1 && (reach >= (level->disjoint > 3.1 ? 0.7 : 0.79) ||
-                                is_sampled_tier(clustering, first - level->size, first));
+            level->size > 1 &&
+            (reach >= (level->disjoint > 3.1 || graph->vertex_count == 4 ? 0.7 : 0.79) ||
+             is_sampled_tier(clustering, first - level->size, first));
         level->cost = log((double)edges / (double)level->size);
     }
 }

@@ -207,7 +207,9 @@ static int convict_common_part(Pairs *pairs, BadPair *common, Error *error)
     Culprit *culprit = search_convict(search, &suspect, &tally, error);
     if (!culprit)
         return -1;
-    bool unlike_siblings = cluster->type_sizes[cluster->type_of[node]] > 2 && tally.loss > 0.25;
+    /* Without a model it may be a node of another kind, such as one without bridges. */
+    bool unlike_siblings = cluster->type_sizes[cluster->type_of[node]] > 2 && tally.loss > 0.25 &&
+                           cluster->matrix->endpoints[common->ends[0]].model[0];
     if (within && !search->failures && !unlike_siblings && !culprit->remark) {
         culprit->severity = SEVERITY_NOTE;
         culprit->remark = "so many uneven links may be the node's design";
