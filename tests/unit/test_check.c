@@ -378,6 +378,19 @@ static void ratings_need_no_sibling(void **state)
     assert_summary("over NICs rated at");
 }
 
+static void xgmi_links_have_no_rating(void **state)
+{
+    (void)state;
+    build((Simulation){
+        .nodes = 1, .gpus = 4, .design = SIM_MESH, .inventories = true, .classes = true});
+    scale(METRIC_BANDWIDTH, every_cell, 0.5);
+    assert_findings("fault:below-rated");
+    for (size_t i = 0; i < 4; i++)
+        TEXT_COPY(result.inventories[0]->gpus[i].model, "AMD Instinct MI250X");
+    result.inventories[0]->gpus[1].nvlinks[0].active = 0;
+    assert_findings("");
+}
+
 static void a_cause_joins_its_culprit(void **state)
 {
     (void)state;
@@ -504,6 +517,7 @@ int main(void)
         cmocka_unit_test(a_loss_explains_its_failed_cells),
         cmocka_unit_test(failures_have_the_fewest_culprits),
         cmocka_unit_test(ratings_need_no_sibling),
+        cmocka_unit_test(xgmi_links_have_no_rating),
         cmocka_unit_test(a_cause_joins_its_culprit),
         cmocka_unit_test(inventories_show_faults),
         cmocka_unit_test(expected_values_follow_the_design),

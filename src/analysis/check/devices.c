@@ -36,6 +36,11 @@ NvlinkRating nvlink_rating_of(const char *model)
     return (NvlinkRating){0};
 }
 
+bool model_has_xgmi(const char *model)
+{
+    return strcasestr(model, "AMD") || strcasestr(model, "Instinct");
+}
+
 int gpu_active_nvlinks(const Gpu *gpu)
 {
     int active = 0;

@@ -53,4 +53,7 @@ typedef struct {
 } NvlinkRating;
 
 NvlinkRating nvlink_rating_of(const char *model);
+/* XGMI links differ in number and width by design, and a copy engine does not fill the wide ones.
+ */
+bool model_has_xgmi(const char *model);
 int gpu_active_nvlinks(const Gpu *gpu);

@@ -114,8 +114,11 @@ static int usual_nvlinks(const Inventory *inventory, size_t slot, const Jury *ju
     if (2 * more > jury->count && (active > 0 || jury->count > 1))
         return most;
     /* A guest that was given one GPU of a board, or a part of one, sees its links down. */
-    int rated = nvlink_rating_of(gpu->model).links;
-    if (inventory->gpu_count < 2 || (active == 0 && rated == 0))
+    NvlinkRating rating = nvlink_rating_of(gpu->model);
+    int rated = rating.links;
+    bool part_of_cube = rating.mesh_size > 4 && inventory->gpu_count < rating.mesh_size;
+    if (inventory->gpu_count < 2 || (active == 0 && rated == 0) || part_of_cube || !gpu->model[0] ||
+        model_has_xgmi(gpu->model))
         return 0;
     most = 0;
     for (size_t i = 0; i < inventory->gpu_count; i++)
@@ -124,7 +127,7 @@ static int usual_nvlinks(const Inventory *inventory, size_t slot, const Jury *ju
             most = gpu_active_nvlinks(&inventory->gpus[i]);
     bool has_inactive = (size_t)active < gpu->nvlink_count;
     if (rated > most && has_inactive && (size_t)rated <= gpu->nvlink_count &&
-        inventory->gpu_count >= 4)
+        inventory->gpu_count >= 8)
         return rated;
     return has_inactive || rated > 0 ? most : 0;
 }
