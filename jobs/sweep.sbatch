@@ -16,9 +16,9 @@
 #SBATCH --open-mode=append
 set -uo pipefail
 
-readonly launch_limit=6  # one GPU that kills every step takes five to name
-readonly isolation_limit=2
-readonly probe_seconds=15 # for a node to list its devices
+readonly launch_limit=6 # a GPU or a route that kills every step takes four to get past
+readonly answer_seconds=8 # for a node to start a task
+readonly device_seconds=${TOPOSWEEP_START_SECONDS:-60} # for its ranks to list their devices
 
 say() {
     echo "toposweep: $*" >&2
@@ -67,15 +67,30 @@ read_arguments() {
     journal=$folder/cells.jsonl
 }
 
-# With a range of nodes Slurm takes -w as "these and all others". The others go back at once, but
-# for the one that runs this script. scontrol leaves files in its working folder.
-keep_requested() {
-    local all=${#nodes[@]}
-    mapfile -t nodes < <(scontrol show hostnames "$1")
-    ((${#nodes[@]} < all)) || return 0
+# keep_only NODE...: the job's other nodes go back at once, but for the one that runs this script.
+# scontrol leaves files in its working folder.
+keep_only() {
+    local node kept=()
+    local -A wanted=()
+    for node; do wanted[$node]=yes; done
+    for node in "${nodes[@]}"; do [[ -z ${wanted[$node]:-} ]] || kept+=("$node"); done
+    ((${#kept[@]} > 0)) || give_up 2 "this job has none of the nodes $(hostlist "$@"); ask for them with -w"
+    ((${#kept[@]} < ${#nodes[@]})) || return 0
+    nodes=("${kept[@]}")
     (cd "$scratch" && scontrol update JobId="$SLURM_JOB_ID" \
         NodeList="$(hostlist "$SLURMD_NODENAME" "${nodes[@]}")") >/dev/null ||
-        say "the job keeps the nodes that -w does not name, but leaves them alone"
+        say "the job keeps the nodes that it does not need, but leaves them alone"
+}
+
+# With a range of nodes Slurm takes -w as "these and all others". A resume needs only its own.
+narrow_allocation() {
+    local wanted=()
+    if [[ $1 =~ ReqNodeList=([^ \(]+) ]]; then
+        mapfile -t wanted < <(scontrol show hostnames "${BASH_REMATCH[1]}")
+    elif [[ -n $resuming && -s $journal ]]; then
+        mapfile -t wanted < <(grep -o '"node":"[^"]*"' "$journal" | cut -d '"' -f 4 | sort -u)
+    fi
+    ((${#wanted[@]} == 0)) || keep_only "${wanted[@]}"
 }
 
 # Slurm's variables describe only the first node, and no option gives a task to each GPU of unlike
@@ -94,32 +109,41 @@ read_allocation() {
         ((count == 0)) || slurm_knows_gpus=yes
         for node in $(scontrol show hostnames "$list"); do gpus[$node]=$count; done
     done <<<"$description"
-    if [[ $description =~ ReqNodeList=([^ \(]+) ]]; then keep_requested "${BASH_REMATCH[1]}"; fi
+    narrow_allocation "$description"
     chosen_nodes=("${nodes[@]}")
 }
 
-# probe NODE: prints the node's name and GPU count, if it can still list its devices in time.
+# probe DEPTH NODE RANKS: prints the node's name, and for "count" its GPUs, if it can start a task
+# ("alive"), list its devices ("count") or start its ranks with MPI ("start"). A busy controller
+# gets a second try.
 # shellcheck disable=SC2317 # xargs calls it
 probe() {
-    local inventory
-    inventory=$(timeout -k 1 "$probe_seconds" srun --overlap --mpi=none -N1 -n1 -w "$1" \
-        "$program" inventory --json 2>/dev/null </dev/null) || return 0
-    echo "$1 $(grep -c '"allocated": true' <<<"$inventory")"
-}
+    local listing='' there=(srun --overlap -N1 -w "$2")
+    timeout -k 1 "$answer_seconds" "${there[@]}" --mpi=none -n1 true ||
+        timeout -k 1 "$answer_seconds" "${there[@]}" --mpi=none -n1 true || return 0
+    case $1 in
+    count) there+=(--mpi=none -n1) ;;
+    start) there+=(--mpi=pmix -n "$(($3 > 2 ? $3 : 2))" --overcommit) ;;
+    esac
+    [[ $1 == alive ]] || listing=$(timeout -k 1 "$device_seconds" "${there[@]}" "$program" inventory --json) ||
+        return 0
+    echo "$2 $(grep -c '"allocated": true' <<<"$listing")"
+} </dev/null
 
-# Keeps the nodes that answer, in their order. Where Slurm does not manage GPUs, it counts them too.
+# call_nodes DEPTH: keeps the nodes that pass the probe, in their order.
 call_nodes() {
     local node count answering=() silent=()
     local -A found=()
     while read -r node count; do found[$node]=$count; done < <(
-        export -f probe && export program probe_seconds
+        export -f probe && export program answer_seconds device_seconds
         # shellcheck disable=SC2016 # for the inner shell
-        printf '%s\n' "${nodes[@]}" | xargs -P 128 -n 1 bash -c 'probe "$1"' probe
+        for node in "${nodes[@]}"; do echo "$1 $node ${gpus[$node]:-0}"; done |
+            xargs -P 64 -n 3 bash -c 'probe "$@"' probe
     )
     for node in "${nodes[@]}"; do
         if [[ -z ${found[$node]:-} ]]; then silent+=("$node") && continue; fi
         answering+=("$node")
-        [[ -n $slurm_knows_gpus ]] || gpus[$node]=${found[$node]}
+        [[ $1 != count ]] || gpus[$node]=${found[$node]}
     done
     nodes=("${answering[@]}")
     ((${#silent[@]} == 0)) || reason+="${reason:+; }no answer from $(hostlist "${silent[@]}")"
@@ -144,7 +168,7 @@ set_apart_bare_nodes() {
 list_bare_nodes() {
     local count=${#bare_nodes[@]}
     ((count > 0)) && [[ -z $stopping ]] && is_ours || return 0
-    timeout -k 1 "$probe_seconds" srun --overlap --mpi=none --gres=none -N "$count" -n "$count" \
+    timeout -k 1 "$device_seconds" srun --overlap --mpi=none --gres=none -N "$count" -n "$count" \
         -w "$(hostlist "${bare_nodes[@]}")" "$program" inventory --save "$folder" ||
         say "not every node without a GPU wrote its inventory"
 }
@@ -190,19 +214,20 @@ finish_record() {
 }
 
 # Ends the step when its journal stands still. srun waits for a dead node until Slurm declares it
-# down, and nobody is left to notice a stopped coordinator.
+# down, and nobody is left to notice a stopped coordinator. It counts its own sleeps, which a
+# suspended job does not take.
 watch_step() {
-    local size=$size_at_launch since=$SECONDS now stated=''
+    local size=$size_at_launch quiet=0 now stated=''
     local patience=${TOPOSWEEP_START_SECONDS:-$((120 + ${#nodes[@]}))}
     while sleep 1; do
         now=$(journal_size)
         if ((now != size)); then
-            size=$now since=$SECONDS
+            size=$now quiet=0
             [[ -n $stated ]] || stated=$(grep -o '^{"record":"launch","patience":[0-9]*' "$journal" | tail -n 1)
-            patience=${stated:+${stated##*:}}
-        elif [[ $folder/report.html -nt $scratch/hosts ]] && ((patience > 3)); then
-            patience=3 since=$SECONDS
-        elif ((SECONDS - since > ${patience:=120})); then
+            [[ -z $stated ]] || patience=${stated##*:}
+        elif ((patience > 3)) && finish_record >/dev/null && [[ -e $folder/report.html ]]; then
+            patience=3 quiet=0
+        elif ((++quiet > patience)); then
             echo "made no progress for $patience s" >"$scratch/stalled"
             kill -TERM "$1" && sleep 3 && kill -KILL "$1"
             return
@@ -233,27 +258,56 @@ stop() {
 }
 
 # One rank's end takes all others with it, and they die by SIGKILL. Prints the line of srun's that
-# names another end, such as "n3: task 2: Segmentation fault".
+# names another end, such as "n3: task 2: Segmentation fault". Status 3 is a rank tired of waiting.
 first_failure() {
     sed -n 's/^srun: error: \([^ :]*: tasks\? [0-9,-]*: \)/\1/p' "$scratch/errors" |
-        grep -v -E ': (Killed|Terminated)$' | head -n 1
+        grep -v -E ': (Killed|Terminated|Exited with exit code 3)$' | head -n 1
 }
 
-# Sets `reason`, and leaves out a node whose ranks are the first to fail for the second time.
 diagnose() {
-    local failure node kept=()
+    local failure
     failure=$(first_failure)
     reason="launch $launches $(cat "$scratch/stalled" 2>/dev/null || echo "died with status $status")"
     reason+=${failure:+ ($failure)}
-    failure=${failure%%:*}
-    [[ -n $failure ]] || return 0
-    # After progress the journal names the pair instead, which costs less than the node.
-    (($(journal_size) == size_at_launch)) || return 0
-    failures[$failure]=$((${failures[$failure]:-0} + 1))
-    ((${failures[$failure]} >= 2)) || return 0
-    for node in "${nodes[@]}"; do [[ $node == "$failure" ]] || kept+=("$node"); done
+}
+
+# Leaves out a node whose ranks are the first to fail at start-up for the second time. Later on the
+# journal names the pair instead, which costs less than the node.
+blame_start() {
+    local culprit node kept=()
+    culprit=$(first_failure | cut -d : -f 1)
+    [[ -n $culprit ]] || return 0
+    failures[$culprit]=$((${failures[$culprit]:-0} + 1))
+    ((${failures[$culprit]} >= 2)) || return 0
+    for node in "${nodes[@]}"; do [[ $node == "$culprit" ]] || kept+=("$node"); done
     nodes=("${kept[@]}")
-    reason+="; $failure is left out"
+    reason+="; $culprit is left out"
+}
+
+# lead_with NODE...: puts the first of these that is left at the head of `nodes`.
+lead_with() {
+    local wanted i
+    for wanted; do
+        for i in "${!nodes[@]}"; do
+            [[ ${nodes[i]} == "$wanted" ]] || continue
+            nodes=("${nodes[@]:i}" "${nodes[@]:0:i}")
+            return
+        done
+    done
+}
+
+# Silence may be a stopped rank, or lie with the coordinator, so another gets one look: from the far
+# side if the first reached few. Fails if there is nothing to look at.
+look_again() {
+    local unheard=() heard=() node
+    [[ $1 =~ \"unheard\":\[([^]]+)\] ]] || return
+    IFS=, read -ra unheard <<<"${BASH_REMATCH[1]//\"/}"
+    ((second_looks == 0 || (second_looks == 1 && 2 * ${#unheard[@]} > ${#nodes[@]}))) || return
+    second_looks=$((second_looks + 1))
+    reason="launch $launches, coordinated by ${nodes[0]}, lost touch with ranks on $(hostlist "${unheard[@]}")"
+    for node in "${nodes[@]:1}"; do [[ " ${unheard[*]} " == *" $node "* ]] || heard+=("$node"); done
+    call_nodes alive
+    if [[ $1 == *'"isolated":true'* ]]; then lead_with "${unheard[@]}"; else lead_with "${heard[@]}"; fi
 }
 
 # Succeeds if the step should be launched again.
@@ -261,16 +315,21 @@ wants_relaunch() {
     local finish
     finish=$(finish_record)
     [[ -z $stopping ]] && ((launches < launch_limit)) || return 1
-    if [[ $finish == *'"isolated":true'* ]] && ((isolations++ < isolation_limit)); then
-        reason="launch $launches was coordinated by ${nodes[0]}, which reached too few of the others"
-    elif [[ -n $finish || $status == [023] && ! -e $scratch/stalled ]]; then
+    if [[ -n $finish ]]; then
+        look_again "$finish" || return 1
+    elif [[ $status == [023] && ! -e $scratch/stalled ]]; then
         return 1
+    elif (($(journal_size) == size_at_launch)); then
+        diagnose
+        blame_start
+        call_nodes start
+        lead_with "${nodes[@]:1}"
     else
         diagnose
-        call_nodes
+        call_nodes alive
+        [[ ! -e $scratch/stalled ]] || lead_with "${nodes[@]:1}"
     fi
     ((${#nodes[@]} > 0)) && [[ -z $stopping ]] || return 1
-    nodes=("${nodes[@]:1}" "${nodes[0]}")
     say "$reason; going on with $(hostlist "${nodes[@]}")"
 }
 
@@ -306,10 +365,13 @@ list_unswept() {
 
 [[ -n ${SLURM_JOB_ID:-} ]] || give_up 2 "submit this script with sbatch"
 declare -A gpus=() failures=()
-launches=0 isolations=0 srun_pid='' stopping='' slurm_knows_gpus='' reason=''
+launches=0 second_looks=0 srun_pid='' stopping='' slurm_knows_gpus='' reason=''
 ranks_without_gpus=${SLURM_NTASKS_PER_NODE:-}
 find_program
 read_arguments "$@"
+# Job numbers repeat, so one in a journal shows only whether a requeued job wrote it.
+[[ ! -e $journal || -n $resuming || ${SLURM_RESTART_COUNT:-0} != 0 ]] ||
+    give_up 2 "$folder is not empty; name another folder with -o"
 [[ $(srun --mpi=list 2>&1) == *pmix* ]] ||
     give_up 3 "this Slurm has no PMIx plugin; in an allocation, use: mpirun -N GPUS-PER-NODE --bind-to none $program run"
 scratch=$(mktemp -d) || give_up 3 "can't make a temporary folder"
@@ -328,8 +390,9 @@ if [[ ${SLURM_RESTART_COUNT:-0} != 0 ]] && is_ours; then reason="the job was req
 binds_cpus=$(scontrol show config | grep -E '^TaskPlugin .*(affinity|cgroup)')
 step_takes_gpus=$slurm_knows_gpus bare_nodes=()
 set_apart_bare_nodes
-[[ -n $slurm_knows_gpus ]] || call_nodes
+[[ -n $slurm_knows_gpus ]] || call_nodes count
 ((${#nodes[@]} > 0)) || give_up 3 "no node could run '$program inventory'"
+[[ -z $stopping ]] || give_up 3 "stopped before the sweep began"
 run_step
 while wants_relaunch; do run_step; done
 conclude

@@ -113,9 +113,17 @@ ParseOutcome options_parse(const Usage *usage, int argc, char **argv, Operands *
             text_append(letters, sizeof letters, "%c%s", option->letter, valued ? ":" : "");
     }
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+    for (int code, found = -1; (code = getopt_long(argc, argv, letters, names, &found)) != -1;
+         found = -1) {
         if (code == 'h')
             return PARSE_HELP;
+        /* A later option could make an abbreviation ambiguous, and the batch script reads some. */
+        const char *typed = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
+        if (found >= 0 && strcspn(typed + 2, "=") != strlen(names[found].name)) {
+            error_write(error, "%.*s: write --%s in full", (int)strcspn(typed, "="), typed,
+                        names[found].name);
+            return PARSE_FAILED;
+        }
         if (take_option(usage, code, argv, error) < 0)
             return PARSE_FAILED;
     }

@@ -37,7 +37,7 @@ static Rank *start(const Launch *launch, const Settings *settings, Error *error)
         error_write_errno(error, "setenv");
         return NULL;
     }
-    double seconds = rank_driver_allowance(settings) + 2 * settings->timeout + 0.05 * launch->size;
+    double seconds = rank_driver_allowance(settings) + settings->timeout + 0.05 * launch->size;
     if (launch->rank != COORDINATOR)
         seconds += settings->timeout;
     text_format(last_words, sizeof last_words,

@@ -10,6 +10,8 @@
 #include "model/reading.h"
 
 #define JOURNAL_NAME "cells.jsonl"
+/* The code of the notices that the next launch withdraws, as it does losses. */
+#define NOTICE_ABSENT "absent"
 
 typedef enum {
     PHASE_SOLO,
@@ -30,9 +32,13 @@ typedef struct {
 typedef struct {
     JournalHeader header;
     Transport between_nodes;
-    Cells deaths[PHASE_COUNT]; /* how often this job's step ended while a visit was under way */
-    Cells sizes;               /* bytes of one transfer, for each cell of `bandwidth` */
-    off_t length;              /* without the torn end */
+    /* Visits under way when this job's step ended, and how often. A solo or a pair counts only the
+     * times that it was alone in its round, and so may have 0. */
+    Cells deaths[PHASE_COUNT];
+    double job_seconds; /* spent on rounds by this job's earlier launches */
+    bool had_silence;   /* the last launch to finish had ranks that did not answer */
+    Cells sizes;        /* bytes of one transfer, for each cell of `bandwidth` */
+    off_t length;       /* without the torn end */
 } JournalHistory;
 
 typedef enum {
@@ -84,5 +90,11 @@ int journal_loss(Journal *journal, const char *node, int index, const char *reas
 int journal_notice(Journal *journal, const char *code, const char *text, Error *error);
 int journal_rails(Journal *journal, Rails rails, Error *error);
 
-/* The matrix must be finished. `isolated`: the coordinator reached less than half of the nodes. */
-int journal_finish(Journal *journal, bool isolated, Error *error);
+typedef struct {
+    const char **items;
+    size_t count;
+} Names;
+
+/* The matrix must be finished. `unheard` are the nodes with a rank that did not answer, and
+ * `isolated` says that the coordinator reached no more than half of all. */
+int journal_finish(Journal *journal, const Names *unheard, bool isolated, Error *error);

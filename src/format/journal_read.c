@@ -196,6 +196,7 @@ static int end_round(Replay *replay, const json_t *record, Error *error)
                       error) < 0)
             return -1;
     }
+    replay->history->job_seconds += json_number_value(json_object_get(record, "seconds"));
     forget_round(replay);
     return 0;
 }
@@ -204,10 +205,12 @@ static int count_deaths(Replay *replay, Error *error)
 {
     Cells *deaths = &replay->history->deaths[replay->phase];
     size_t earlier_count = deaths->count;
+    bool in_company = replay->phase <= PHASE_PAIR && replay->visit_count > 1;
     for (size_t i = 0; i < replay->visit_count; i++) {
         Pair pair = replay->visits[i];
         double earlier = cells_get(&(Cells){deaths->items, earlier_count}, pair.a, pair.b);
-        if (cells_add(deaths, pair.a, pair.b, isnan(earlier) ? 1 : earlier + 1, error) < 0)
+        if (cells_add(deaths, pair.a, pair.b, (isnan(earlier) ? 0 : earlier) + !in_company, error) <
+            0)
             return -1;
     }
     return cells_finish(deaths, error);
@@ -224,6 +227,13 @@ static int launch(Replay *replay, const json_t *record, Error *error)
     for (int phase = 0; !json_is_true(json_object_get(record, "relaunch")) && phase < PHASE_COUNT;
          phase++)
         cells_free(&replay->history->deaths[phase]);
+    if (!json_is_true(json_object_get(record, "relaunch")))
+        replay->history->job_seconds = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < matrix->notice_count; i++)
+        if (strcmp(matrix->notices[i].code, NOTICE_ABSENT) != 0)
+            matrix->notices[kept++] = matrix->notices[i];
+    matrix->notice_count = kept;
     free(matrix->losses);
     matrix->losses = NULL;
     matrix->loss_count = 0;
@@ -252,6 +262,7 @@ static int replay_record(Replay *replay, const json_t *record, Error *error)
             json_is_true(json_object_get(record, "joined")) ? RAILS_JOINED : RAILS_SEPARATE;
     if (is(record, "finish")) {
         matrix->incomplete = !json_is_true(json_object_get(record, "complete"));
+        replay->history->had_silence = json_array_size(json_object_get(record, "unheard")) > 0;
         TEXT_COPY(matrix->run.finished, text_in(record, "time"));
     }
     return 0;

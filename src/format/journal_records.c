@@ -12,7 +12,11 @@ static int apply_reading(Matrix *matrix, Phase phase, const Reading *reading, Er
     if (metric->values.count == CELL_LIMIT)
         return error_set(error, "more than the limit of %d cells of one metric", CELL_LIMIT);
     bool fine = reading->status == CELL_OK;
-    if (phase == PHASE_RETEST)
+    /* Wrong bytes are a result whenever they come, and outweigh the cell's earlier value. */
+    if (phase == PHASE_RETEST && reading->status == CELL_CORRUPT &&
+        cells_add(&metric->values, reading->from, reading->to, NAN, error) < 0)
+        return -1;
+    if (phase == PHASE_RETEST && reading->status != CELL_CORRUPT)
         return fine ? cells_add(&metric->alone, reading->from, reading->to, reading->value, error)
                     : 0;
     if (fine && cells_add(&metric->values, reading->from, reading->to, reading->value, error) < 0)

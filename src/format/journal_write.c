@@ -262,12 +262,15 @@ int journal_rails(Journal *journal, Rails rails, Error *error)
     return put(journal, "rails", json_pack("{s:b}", "joined", rails == RAILS_JOINED), error);
 }
 
-int journal_finish(Journal *journal, bool isolated, Error *error)
+int journal_finish(Journal *journal, const Names *unheard, bool isolated, Error *error)
 {
     Matrix *matrix = journal->matrix;
     clock_timestamp(matrix->run.finished);
-    json_t *body =
-        json_pack("{s:b, s:b, s:b, s:s}", "complete", !matrix->incomplete, "verified",
-                  matrix_is_verified(matrix), "isolated", isolated, "time", matrix->run.finished);
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < unheard->count; i++)
+        nodes = json_appended(nodes, json_string(unheard->items[i]));
+    json_t *body = json_pack("{s:b, s:b, s:o, s:b, s:s}", "complete", !matrix->incomplete,
+                             "verified", matrix_is_verified(matrix), "unheard", nodes, "isolated",
+                             isolated, "time", matrix->run.finished);
     return put(journal, "finish", body, error) < 0 ? -1 : flush(journal, true, error);
 }

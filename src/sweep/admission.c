@@ -31,7 +31,7 @@ static int add_launch_line(const Campaign *campaign, size_t gpus, Error *error)
 {
     if (campaign->rank->launch.slurm)
         text_append(error->text, sizeof error->text,
-                    "; use 'sbatch jobs/sweep.sbatch' or 'srun --mpi=pmix --ntasks-per-node=%zu "
+                    "; use 'sbatch jobs/sweep.sbatch' or 'srun -X --mpi=pmix --ntasks-per-node=%zu "
                     "--gpus-per-node=%zu toposweep run'",
                     gpus, gpus);
     else

@@ -41,5 +41,6 @@ void campaign_end(Campaign *campaign, Result *result)
     cells_free(&campaign->like_sizes);
     free(campaign->attendees);
     free(campaign->deferred.items);
+    free(campaign->killers.items);
     free(campaign->rail_failures.items);
 }

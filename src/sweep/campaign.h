@@ -18,16 +18,22 @@ typedef struct {
     bool barred;        /* it failed that too */
 } Form;
 
+/* What a pair shares with one that ended the job step, in the order in which they are tried. */
+typedef enum { RISK_NONE, RISK_ROUTE, RISK_ENDPOINT, RISK_KILLER, RISK_CERTAIN } Risk;
+
 /* An endpoint in this launch. */
 typedef struct {
     int rank;               /* UNKNOWN if it has none */
     bool silent;            /* it did not answer its last order, and may come back */
     bool out;               /* for good */
-    bool suspect;           /* one of its visits ended the step twice: its others come last */
+    bool excused;           /* its node is not in this job, which is no fault */
     bool missed_cells;      /* one of its cells was given up untried */
     char reason[NAME_SIZE]; /* why it is out or barred */
     Form form[SCOPE_COUNT];
     PcieLink link_under_load;
+    /* The pair during which it fell silent is tried again if it comes back, and else gets this. */
+    uint32_t waiting_partner;
+    Reading partner_failure;
 
     /* Of the order under way. */
     bool busy;
@@ -59,6 +65,8 @@ typedef struct {
     size_t answer_count;
 
     Pairs deferred;
+    Pairs killers;
+    Risk accepted_risk;
     Pairs rail_failures; /* cross-rail pairs that failed while none has worked */
     bool rails_decided;
     double stop_at; /* no round starts that would end later */

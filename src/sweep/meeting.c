@@ -104,12 +104,16 @@ int meeting_roster(const Meeting *meeting, Roster *roster, Error *error)
     return 0;
 }
 
-bool meeting_is_minority(const Meeting *meeting)
+Reach meeting_reach(const Meeting *meeting)
 {
     size_t answering = 0;
     for (size_t i = 0; i < meeting->crew_count; i++)
         answering += !meeting->crews[i].silent;
-    return 2 * answering < meeting->crew_count || 2 * answering < meeting->step_nodes.count;
+    size_t nodes = meeting->step_nodes.count > meeting->crew_count ? meeting->step_nodes.count
+                                                                   : meeting->crew_count;
+    return 2 * answering < nodes                 ? REACHES_FEW
+           : 2 * answering == nodes && nodes > 0 ? REACHES_HALF
+                                                 : REACHES_MOST;
 }
 
 int meeting_dismiss(Rank *rank, const Meeting *meeting, int status, Error *error)

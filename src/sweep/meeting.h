@@ -34,9 +34,12 @@ int meeting_hold(Rank *rank, Meeting *meeting, Error *error);
 Crew *meeting_crew(const Meeting *meeting, const char *node);
 /* The roster points into the meeting. The caller frees its entries. */
 int meeting_roster(const Meeting *meeting, Roster *roster, Error *error);
-/* Whether fewer than half of the nodes answer, so that the coordinator is likely the one cut off.
+
+/* How many of the nodes answer. Unless it is most, the coordinator may be the one that is cut off.
  */
-bool meeting_is_minority(const Meeting *meeting);
+typedef enum { REACHES_MOST, REACHES_HALF, REACHES_FEW } Reach;
+
+Reach meeting_reach(const Meeting *meeting);
 /* Returns 1 if all ranks were dismissed in order. If one can't be, it aborts the step with this
  * exit status, or returns 0 where there is no MPI to do that. Nothing may be left to write. */
 int meeting_dismiss(Rank *rank, const Meeting *meeting, int status, Error *error);

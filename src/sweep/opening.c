@@ -11,6 +11,7 @@
 #include "present/report.h"
 #include "sweep/admission.h"
 #include "sweep/like.h"
+#include "sweep/losses.h"
 #include "sweep/phases.h"
 #include "sweep/remarks.h"
 #include "sweep/resumption.h"
@@ -157,7 +158,7 @@ static int launch(Campaign *campaign, Result *earlier, const JournalHeader *head
         resumption_find_done(campaign, error) < 0 ||
         (settings->like && like_load_sizes(campaign, error) < 0))
         return -1;
-    return remarks_at_start(campaign, error);
+    return remarks_at_start(campaign, error) < 0 ? -1 : losses_at_start(campaign, error);
 }
 
 SweepEnd opening_prepare(Campaign *campaign, Error *error)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sweep/dispatch.h"
+#include "sweep/killers.h"
 #include "sweep/like.h"
 #include "sweep/rails.h"
 #include "sweep/round.h"
@@ -42,20 +43,6 @@ static int play_schedule(Campaign *campaign, Schedule *schedule, Error *error)
     return 0;
 }
 
-/* An endpoint whose visits end the step with two partners, or by itself, is the cause. */
-static void note_killers(Campaign *campaign, Phase phase)
-{
-    const Cells *deaths = &campaign->history.deaths[phase];
-    for (const Cell *visit = deaths->items;
-         deaths->count > 0 && visit < deaths->items + deaths->count; visit++)
-        for (int end = 0; visit->value >= DEATH_LIMIT && end < 2; end++) {
-            Attendee *attendee = &campaign->attendees[end ? visit->to : visit->from];
-            if (attendee->suspect)
-                standing_put_out(attendee, "set aside: measuring it ends the job step");
-            attendee->suspect = true;
-        }
-}
-
 /* The pairs of a round during which the step ended go first and alone, so that a second death
  * names one of them. */
 static int try_suspects(Campaign *campaign, Error *error)
@@ -93,7 +80,8 @@ static int choose_ready(Campaign *campaign, Pairs *ready, Error *error)
             Pair pair = waiting->items[i];
             if (rails_leave_out(campaign, pair))
                 continue;
-            if (!(ground == IN_GOOD_STANDING
+            if (killers_risk(campaign, pair) != RISK_NONE ||
+                !(ground == IN_GOOD_STANDING
                       ? standing_allows(campaign, pair)
                       : standing_grant_trial(campaign, pair, ground == ON_TRIAL_ELSEWHERE)))
                 waiting->items[kept++] = pair;
@@ -128,25 +116,44 @@ static int pass_over_deferred(Campaign *campaign, Error *error)
     return status;
 }
 
+/* Each goes alone, so that a death names it. */
+static int take_risk(Campaign *campaign, Risk risk, Error *error)
+{
+    Pairs waiting = campaign->deferred;
+    int status = 0;
+    campaign->deferred = (Pairs){0};
+    campaign->accepted_risk = risk;
+    for (size_t i = 0; status == 0 && i < waiting.count; i++) {
+        if (killers_risk(campaign, waiting.items[i]) != risk) {
+            status = pairs_add(&campaign->deferred, waiting.items[i], error);
+            continue;
+        }
+        campaign->progress.total++;
+        status = round_play(campaign, PHASE_PAIR, &waiting.items[i], 1, campaign->settings.probes,
+                            error);
+    }
+    free(waiting.items);
+    return status;
+}
+
 int pair_rounds_run(Campaign *campaign, Schedule *plan, Error *error)
 {
-    if (try_suspects(campaign, error) < 0)
+    if (try_suspects(campaign, error) < 0 || play_schedule(campaign, plan, error) < 0 ||
+        rails_decide(campaign, error) < 0)
         return -1;
-    note_killers(campaign, PHASE_SOLO);
-    note_killers(campaign, PHASE_PAIR);
-    if (play_schedule(campaign, plan, error) < 0 || rails_decide(campaign, error) < 0)
-        return -1;
-    for (size_t i = 0; i < campaign->result.matrix.endpoint_count; i++)
-        campaign->attendees[i].suspect = false;
     int measured = 1;
     for (int pass = 0;
          pass < PASS_LIMIT && measured > 0 && campaign->deferred.count > 0 && !campaign->cut_short;
          pass++)
         measured = pass_over_deferred(campaign, error);
+    for (Risk risk = RISK_ROUTE;
+         measured >= 0 && campaign->killers.count > 0 && risk < RISK_CERTAIN; risk++)
+        measured = take_risk(campaign, risk, error);
     if (measured < 0)
         return -1;
     /* From a coordinator that is itself cut off, nothing can be said about the others. */
-    campaign->cut_short |= campaign->deferred.count > 0 && meeting_is_minority(campaign->meeting);
+    campaign->cut_short |=
+        campaign->deferred.count > 0 && meeting_reach(campaign->meeting) == REACHES_FEW;
     return campaign->cut_short
                ? 0
                : round_give_up(campaign, campaign->deferred.items, campaign->deferred.count, error);

@@ -8,6 +8,7 @@
 #include "analysis/retest.h"
 #include "base/memory.h"
 #include "sweep/forecast.h"
+#include "sweep/killers.h"
 #include "sweep/pair_rounds.h"
 #include "sweep/round.h"
 
@@ -36,7 +37,7 @@ static int run_solos(Campaign *campaign, Pair *visits, Error *error)
             if (turn >= node->endpoint_count)
                 continue;
             Pair solo = {node->endpoints[turn], node->endpoints[turn]};
-            if (round_deaths(campaign, PHASE_SOLO, solo) == 0)
+            if (killers_deaths(campaign, PHASE_SOLO, solo) == UNKNOWN)
                 visits[count++] = solo;
             else if (round_play(campaign, PHASE_SOLO, &solo, 1, campaign->settings.probes, error) <
                      0)
@@ -125,10 +126,12 @@ static void announce(Campaign *campaign, ScheduleSize size)
 static int run_all(Campaign *campaign, Schedule *schedule, Pair *visits, Error *error)
 {
     double end = campaign->stop_at;
-    announce(campaign, schedule_size(schedule));
+    bool has_pairs = round_probes(campaign, PHASE_PAIR, WITHIN_NODE) != 0;
+    announce(campaign, has_pairs ? schedule_size(schedule) : (ScheduleSize){0});
     if (isfinite(end) && !campaign->settings.skip_retest)
         campaign->stop_at -= share_for_retests * (end - clock_now());
-    if (run_solos(campaign, visits, error) < 0 || pair_rounds_run(campaign, schedule, error) < 0)
+    if (run_solos(campaign, visits, error) < 0 || killers_find(campaign, error) < 0 ||
+        (has_pairs && pair_rounds_run(campaign, schedule, error) < 0))
         return -1;
     campaign->stop_at = end;
     if (run_retests(campaign, error) < 0 || run_nodes(campaign, visits, error) < 0)

@@ -68,6 +68,7 @@ typedef struct {
     bool broken;
     bool stuck; /* its worker never came back, so the process can't end in order */
     bool interrupted;
+    bool paused; /* its process was suspended during the visit, which a timeout may be due to */
     char stage[STAGE_SIZE];
     char cause[CAUSE_SIZE];
     PcieLink link_under_load;

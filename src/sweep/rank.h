@@ -29,7 +29,7 @@ typedef struct {
     bool lost_samples; /* for the reason in `worker_error` */
 } Rank;
 
-/* The seconds that a rank gives the driver to list the devices, and again to open its own. */
+/* The seconds that a rank gives the driver to list the devices and open its own. */
 double rank_driver_allowance(const Settings *settings);
 /* Everything up to the hello, MPI_Init included. With no probes in the settings no GPU is opened.
  * What goes wrong on this node travels in the hello; NULL means that the rank can't even send it.

@@ -9,9 +9,10 @@
 #include "link/mpi_gate.h"
 #include "sweep/interrupt.h"
 
-/* How long a rank waits for an order. It is long because a cut-off rank that ends takes the whole
- * step with it, while the others still measure. The coordinator calls the roll far more often. */
-static const double orphan_seconds = 900;
+/* How long a rank waits for an order; the coordinator calls the roll far more often. A rank that
+ * gives up ends the whole step, so one that may merely be cut off outwaits any sweep. */
+static const double beside_coordinator_seconds = 900;
+static const double elsewhere_seconds = 6 * 3600;
 
 typedef struct {
     const Order *order;
@@ -76,6 +77,7 @@ static void measure(Rank *rank, const Duty *duty, const Task *task, Report *repo
         prepare_visit(rank, duty, task);
     if (worker_run(rank->worker, visit_job, rank, duty->deadline + grace / 2)) {
         report->status = outcome->status;
+        report->paused = worker_was_paused(rank->worker);
         report->at_fault = outcome->at_fault;
         report->broken = outcome->broken;
         report->link_under_load = outcome->link_under_load;
@@ -202,7 +204,9 @@ static int carry_out(Rank *rank, const Duty *duty, Error *error)
 
 int rank_obey(Rank *rank, Error *error)
 {
-    double patience = fmax(orphan_seconds, 10 * rank->settings->timeout);
+    double patience =
+        fmax(rank->leader == COORDINATOR ? beside_coordinator_seconds : elsewhere_seconds,
+             10 * rank->settings->timeout);
     Packet packet;
     int received =
         mailbox_receive(rank->mailbox, TAG_ORDER, clock_now() + patience, &packet, error);

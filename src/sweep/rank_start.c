@@ -15,7 +15,7 @@ double rank_driver_allowance(const Settings *settings)
 {
     /* Without persistence mode the driver starts a node's GPUs one after another, for seconds each.
      */
-    return fmax(3 * settings->timeout, 5);
+    return fmax(4 * settings->timeout, 6);
 }
 
 static bool leads(const Rank *rank)
@@ -46,7 +46,7 @@ static int take_seat(Rank *rank, Error *error)
     if (host_choose_mig_instance(rank->launch.local_rank, error) < 0 ||
         !(rank->worker = worker_start(error)))
         return -1;
-    if (!worker_run(rank->worker, discover_job, rank, clock_now() + allowance))
+    if (!worker_run(rank->worker, discover_job, rank, rank->started + allowance))
         return error_set(error, "listing its devices did not end within %g s", allowance);
     worker_stop(rank->worker);
     rank->worker = NULL;
@@ -84,7 +84,7 @@ static void open_station(Rank *rank)
 {
     Seat *seat = &rank->hello.seat;
     double allowance = rank_driver_allowance(rank->settings);
-    if (!worker_run(rank->worker, open_station_job, rank, clock_now() + allowance))
+    if (!worker_run(rank->worker, open_station_job, rank, rank->started + allowance))
         text_format(seat->problem, sizeof seat->problem,
                     "opening the device did not end within %g s", allowance);
     else if (!rank->station || station_attach_thread(rank->station, &rank->worker_error) < 0)
@@ -256,10 +256,10 @@ int rank_leave(Rank *rank, Error *error)
     mailbox_flush(rank->mailbox, deadline);
     if (rank->station)
         worker_run(rank->worker, close_station_job, rank, deadline);
+    int status = mailbox_close(rank->mailbox, error);
     if (worker_is_abandoned(rank->worker))
         return error_set(error, "rank %d is stuck in a driver call", rank->launch.rank);
     worker_stop(rank->worker);
-    int status = mailbox_close(rank->mailbox, error);
     host_destroy(rank->host);
     packet_free(&rank->samples);
     free(rank->siblings);

@@ -1,4 +1,4 @@
-/* What the result says in words: its notices, and the parts that were lost. */
+/* The result's notices: what a reader must know to trust the figures. */
 #pragma once
 
 #include "sweep/campaign.h"

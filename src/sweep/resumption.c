@@ -135,8 +135,9 @@ static int mark_retries(Campaign *campaign, int id, const Metric *metric, Error 
     size_t earlier_count = retries->count;
     for (size_t i = 0; i < metric->failures.count; i++) {
         const Cell *cell = &metric->failures.items[i];
-        bool mendable = !campaign->settings.relaunch &&
-                        (cell->value == CELL_TIMEOUT || cell->value == CELL_ERROR);
+        bool by_user = !campaign->settings.relaunch;
+        bool mendable = cell->value == CELL_TIMEOUT ? by_user || campaign->history.had_silence
+                                                    : by_user && cell->value == CELL_ERROR;
         if (!mendable && cell->value != CELL_UNREACHABLE)
             continue;
         double earlier = cells_get(&(Cells){retries->items, earlier_count}, cell->from, cell->to);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "sweep/dispatch.h"
 #include "sweep/interrupt.h"
+#include "sweep/killers.h"
 #include "sweep/rails.h"
 #include "sweep/standing.h"
 #include "sweep/tally.h"
@@ -26,12 +27,6 @@ ProbeSet round_probes(const Campaign *campaign, Phase phase, Scope scope)
 {
     return probes_for_visit(campaign->settings.probes, visit_kinds[phase], campaign->device,
                             scope == WITHIN_NODE);
-}
-
-int round_deaths(const Campaign *campaign, Phase phase, Pair visit)
-{
-    double deaths = cells_get(&campaign->history.deaths[phase], visit.a, visit.b);
-    return isnan(deaths) ? 0 : (int)deaths;
 }
 
 static Task task_for(const Play *play, Pair pair)
@@ -80,7 +75,7 @@ static bool can_start(const Play *play, Pair pair)
         return anyone;
     }
     return standing_allows(campaign, pair) && !rails_hold_back(campaign, pair) &&
-           !campaign->attendees[pair.a].suspect && !campaign->attendees[pair.b].suspect;
+           killers_risk(campaign, pair) <= campaign->accepted_risk;
 }
 
 static int assign(Play *play, Pair pair, Error *error)
@@ -90,11 +85,19 @@ static int assign(Play *play, Pair pair, Error *error)
     if (!task.probes || !isnan(cells_get(&campaign->done[play->phase], pair.a, pair.b)) ||
         rails_leave_out(campaign, pair))
         return 0;
-    if (round_deaths(campaign, play->phase, pair) >= DEATH_LIMIT)
+    if (campaign->attendees[pair.a].excused || campaign->attendees[pair.b].excused) {
+        campaign->lacks_endpoints |= play->phase != PHASE_RETEST;
+        return 0;
+    }
+    if (killers_deaths(campaign, play->phase, pair) >= DEATH_LIMIT)
         return play->phase == PHASE_RETEST
                    ? 0
                    : record_untried(play, pair, CELL_ERROR,
                                     "left out: the job step ended twice during this visit", error);
+    if (play->phase == PHASE_PAIR && killers_risk(campaign, pair) == RISK_CERTAIN)
+        return record_untried(play, pair, CELL_ERROR,
+                              "left out: the job step ended twice on traffic between these nodes",
+                              error);
     if (!can_start(play, pair))
         return postpone(play, pair, error);
     FOR_EACH_MEMBER (member, play->phase, pair) {
@@ -152,6 +155,30 @@ static int repeat_without_lost(Play *play, Pair pair, Error *error)
     return pairs_add(&play->spoilt, pair, error);
 }
 
+static Reading reading_of_failure(const Play *play, Pair pair, const Report *failure)
+{
+    Reading reading = {
+        .status = failure->status, .transport = task_for(play, pair).transport, .value = NAN};
+    TEXT_COPY(reading.stage, failure->stage);
+    TEXT_COPY(reading.cause, failure->cause);
+    return reading;
+}
+
+/* Whether a pair's failure may be no more than a rank's absence or a pause of the job. */
+static bool is_inconclusive(Play *play, Pair pair, const Report *failure)
+{
+    bool inconclusive = false;
+    FOR_EACH_MEMBER (member, play->phase, pair) {
+        Attendee *attendee = &play->campaign->attendees[member];
+        if (attendee->report && !attendee->report->paused)
+            continue;
+        attendee->waiting_partner = member == pair.a ? pair.b : pair.a;
+        attendee->partner_failure = reading_of_failure(play, pair, failure);
+        inconclusive = true;
+    }
+    return inconclusive;
+}
+
 static int judge(Play *play, Pair pair, Error *error)
 {
     Campaign *campaign = play->campaign;
@@ -165,7 +192,7 @@ static int judge(Play *play, Pair pair, Error *error)
     note_devices(play, pair);
     if (play->phase == PHASE_NODE && lost_a_member(play, pair))
         return repeat_without_lost(play, pair, error);
-    if (!whole && !failure)
+    if (!whole && (!failure || (play->phase == PHASE_PAIR && is_inconclusive(play, pair, failure))))
         return postpone(play, pair, error);
     if (play->phase == PHASE_PAIR) {
         int withheld = failure ? rails_note_failure(campaign, pair, failure, error) : 0;
@@ -173,14 +200,8 @@ static int judge(Play *play, Pair pair, Error *error)
             return withheld < 0 ? -1 : postpone(play, pair, error);
         standing_note(campaign, pair, failure);
     }
-    Task task = task_for(play, pair);
-    Reading failed = {.transport = task.transport, .value = NAN};
-    if (failure) {
-        failed.status = failure->status;
-        TEXT_COPY(failed.stage, failure->stage);
-        TEXT_COPY(failed.cause, failure->cause);
-    }
-    return tally_visit(&play->tally, campaign, play->phase, pair, task.probes,
+    Reading failed = failure ? reading_of_failure(play, pair, failure) : (Reading){0};
+    return tally_visit(&play->tally, campaign, play->phase, pair, task_for(play, pair).probes,
                        failure ? &failed : NULL, error);
 }
 
@@ -242,11 +263,21 @@ int round_play(Campaign *campaign, Phase phase, const Pair *visits, size_t count
     return status;
 }
 
-static const char *obstacle(const Campaign *campaign, Pair pair)
+static int give_up(Play *play, Pair pair, Error *error)
 {
-    bool usable = standing_is_usable(&campaign->attendees[pair.a]) &&
-                  standing_is_usable(&campaign->attendees[pair.b]);
-    return usable ? "an endpoint was set aside after several failures" : "an endpoint was lost";
+    bool usable = true;
+    FOR_EACH_MEMBER (member, play->phase, pair) {
+        const Attendee *attendee = &play->campaign->attendees[member];
+        usable &= standing_is_usable(attendee);
+        if (attendee->partner_failure.status != CELL_OK &&
+            attendee->waiting_partner == (member == pair.a ? pair.b : pair.a))
+            return tally_visit(&play->tally, play->campaign, play->phase, pair,
+                               task_for(play, pair).probes, &attendee->partner_failure, error);
+    }
+    return record_untried(play, pair, CELL_UNREACHABLE,
+                          usable ? "an endpoint was set aside after several failures"
+                                 : "an endpoint was lost",
+                          error);
 }
 
 int round_give_up(Campaign *campaign, const Pair *pairs, size_t count, Error *error)
@@ -259,8 +290,7 @@ int round_give_up(Campaign *campaign, const Pair *pairs, size_t count, Error *er
             .campaign = campaign, .phase = PHASE_PAIR, .probes = campaign->settings.probes};
         for (size_t i = first; status == 0 && i < count && i < first + PAIRS_A_RECORD; i++)
             if (!rails_leave_out(campaign, pairs[i]))
-                status = record_untried(&play, pairs[i], CELL_UNREACHABLE,
-                                        obstacle(campaign, pairs[i]), error);
+                status = give_up(&play, pairs[i], error);
         if (status == 0)
             status = measure_and_record(&play, error);
         free(play.tally.cells);

@@ -10,9 +10,5 @@ ProbeSet round_probes(const Campaign *campaign, Phase phase, Scope scope);
  * measures nothing and sets Campaign.cut_short. */
 int round_play(Campaign *campaign, Phase phase, const Pair *visits, size_t count, ProbeSet probes,
                Error *error);
-/* Records these pairs as unreachable. */
+/* Records these pairs as unreachable or, if a partner waited in vain, with its timeout. */
 int round_give_up(Campaign *campaign, const Pair *pairs, size_t count, Error *error);
-/* How often this job's step ended during the visit. From DEATH_LIMIT on it is left out. */
-int round_deaths(const Campaign *campaign, Phase phase, Pair visit);
-
-enum { DEATH_LIMIT = 2 };

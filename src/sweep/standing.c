@@ -57,7 +57,7 @@ static void strike(Attendee *attendee, Scope scope, uint32_t by, const Report *f
 /* Whether a failure is this end's own doing, so that the other is not to blame. */
 static bool takes_the_blame(const Attendee *attendee, Scope scope)
 {
-    return !attendee->report || attendee->report->at_fault || attendee->form[scope].on_trial;
+    return attendee->report->at_fault || attendee->form[scope].on_trial;
 }
 
 void standing_note(Campaign *campaign, Pair pair, const Report *failure)

@@ -1,10 +1,12 @@
 #include "sweep/sweep.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "format/result_files.h"
 #include "sweep/dispatch.h"
 #include "sweep/interrupt.h"
+#include "sweep/losses.h"
 #include "sweep/opening.h"
 #include "sweep/phases.h"
 #include "sweep/remarks.h"
@@ -33,16 +35,28 @@ static int save_inventory(Campaign *campaign, Crew *crew, Error *error)
     return result_save_inventory(campaign->settings.folder, inventory, NULL, error);
 }
 
+static int record_finish(Campaign *campaign, Error *error)
+{
+    Names unheard = {0};
+    int status = losses_unheard_nodes(campaign, &unheard, error);
+    if (status == 0)
+        status = journal_finish(campaign->journal, &unheard,
+                                meeting_reach(campaign->meeting) != REACHES_MOST, error);
+    free((void *)unheard.items);
+    return status;
+}
+
 /* The matrix goes first: after a signal there may be no time for more. */
 static SweepEnd conclude(Campaign *campaign, Error *error)
 {
     Matrix *matrix = &campaign->result.matrix;
     Meeting *meeting = campaign->meeting;
     if ((!interrupt_requested() && dispatch_farewell(campaign, error) < 0) ||
-        matrix_finish(matrix, error) < 0 || remarks_at_end(campaign, error) < 0)
+        matrix_finish(matrix, error) < 0 || remarks_at_end(campaign, error) < 0 ||
+        losses_at_end(campaign, error) < 0)
         return SWEEP_FAILED;
     matrix->incomplete = campaign->cut_short || campaign->lacks_endpoints;
-    if (journal_finish(campaign->journal, meeting_is_minority(meeting), error) < 0 ||
+    if (record_finish(campaign, error) < 0 ||
         result_save_matrix(campaign->settings.folder, matrix, error) < 0)
         return SWEEP_FAILED;
     for (size_t i = 0; i < meeting->crew_count; i++)
@@ -55,10 +69,11 @@ SweepEnd sweep_run(Rank *rank, Meeting *meeting, Result *result, Error *error)
 {
     const Settings *settings = rank->settings;
     Campaign campaign = campaign_begin(rank, meeting);
-    if (settings->budget > 0)
-        campaign.stop_at = rank->started + settings->budget - closing_seconds(settings->budget);
-    interrupt_at(campaign.stop_at);
     SweepEnd end = opening_prepare(&campaign, error);
+    if (settings->budget > 0)
+        campaign.stop_at = rank->started + settings->budget - closing_seconds(settings->budget) -
+                           campaign.history.job_seconds;
+    interrupt_at(campaign.stop_at);
     if (end == SWEEP_FINE)
         end = phases_run(&campaign, error) < 0 ? SWEEP_FAILED : conclude(&campaign, error);
     campaign_end(&campaign, result);

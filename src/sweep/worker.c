@@ -6,8 +6,12 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "sweep/interrupt.h"
+
+/* A short wait that takes this long shows that the process was suspended. */
+static const double pause_seconds = 1;
 
 struct Worker {
     pthread_t thread;
@@ -16,6 +20,7 @@ struct Worker {
     void (*job)(void *); /* NULL ends the thread */
     void *argument;
     bool abandoned;
+    bool paused;
 };
 
 static void *serve(void *argument)
@@ -63,9 +68,23 @@ bool worker_run(Worker *worker, void (*job)(void *), void *argument, double dead
     worker->job = job;
     worker->argument = argument;
     sem_post(&worker->asked);
-    while (!worker->abandoned && !ends_soon(worker))
-        worker->abandoned = interrupt_wait_is_over(deadline);
+    worker->paused = false;
+    for (bool ended = false; !ended && !worker->abandoned;) {
+        double before = clock_now();
+        ended = ends_soon(worker);
+        double waited = clock_now() - before;
+        if (waited > pause_seconds) {
+            worker->paused = true;
+            deadline += waited;
+        }
+        worker->abandoned = !ended && interrupt_wait_is_over(deadline);
+    }
     return !worker->abandoned;
+}
+
+bool worker_was_paused(const Worker *worker)
+{
+    return worker->paused;
 }
 
 bool worker_is_abandoned(const Worker *worker)

@@ -61,6 +61,8 @@ once() {
     once bandwith
     run -2 toposweep run --resume a -o b
     run -2 toposweep run --salvage
+    run -2 toposweep run --out=x
+    once "write --output in full"
     [ -z "$(ls)" ]
 }
 
@@ -149,13 +151,13 @@ once() {
     [ "$(toposweep show windows --json)" = "$(toposweep show cut --json)" ]
 }
 
-@test "after a death the round's pairs go alone, and one that was there twice is left out" {
+@test "after a death the round's pairs go alone, and one that then dies twice is left out" {
     interrupted cut
     local begin launch victim
     begin=$(grep '"phase":"pair"' cut/cells.jsonl | tail -n 1)
     launch=$(grep '"record":"launch"' cut/cells.jsonl | jq -c '.relaunch = true')
     victim=$(jq -c '.visits |= .[:1]' <<<"$begin")
-    { sed '$d' cut/cells.jsonl | tac | sed '/"record":"begin"/,$!d' | tac && echo "$launch" && echo "$victim"; } >journal
+    { sed '$d' cut/cells.jsonl | tac | sed '/"record":"begin"/,$!d' | tac && printf '%s\n' "$launch" "$victim" "$launch" "$victim"; } >journal
     mv journal cut/cells.jsonl
     run -3 launch 4 "$TOPOSWEEP" run --resume cut --relaunch "it died"
     [ "$(values cut)" = 10 ]

@@ -30,3 +30,15 @@ load failure
     lab cut n3 all
     ends_with 3 n3
 }
+
+@test "a route on which MPI aborts costs only the cells between its two nodes" {
+    start_lab
+    lab on n2 ip route add blackhole 10.78.0.3/32
+    lab on n3 ip route add blackhole 10.78.0.2/32
+    submit
+    lab_wait 120
+    [ "$JOB_STATUS" = 3 ]
+    [ -z "$(lost)" ]
+    [ "$(holes_apart_from n2)$(holes_apart_from n3)" = "[][]" ]
+    jq -e .complete "$RESULT/matrix.json"
+}

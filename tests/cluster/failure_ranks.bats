@@ -21,15 +21,14 @@ load failure
     relaunched "launch 1 died"
 }
 
-@test "a stopped rank costs its own cells, and one timeout" {
+@test "a stopped rank costs one timeout and a relaunch, which the result names" {
     start_lab
     submit
     await_round 4
     signal_rank STOP 5
-    ends_with 3 n3:1
-    [ "$(jq '[.metrics.bandwidth.failures[] | select(.[2] == "timeout")] | length' "$RESULT/matrix.json")" -le 2 ]
-    run -1 toposweep check "$RESULT" --json
-    [ "$(jq -c '[.findings[] | select(.severity == "fault") | .nodes]' <<<"$output")" = '[["n3"]]' ]
+    ends_with 0 ""
+    relaunched "lost touch with ranks on n3"
+    [ "$(grep -c '"metric":"latency".*"status":"timeout"' "$RESULT/cells.jsonl")" -le 2 ]
 }
 
 @test "a stopped coordinator is noticed by the batch script" {
@@ -41,13 +40,12 @@ load failure
     relaunched "made no progress"
 }
 
-@test "a rank that hangs before MPI_Init holds the start only until its deadline" {
+@test "a node whose rank always hangs before MPI_Init is left out, and no other" {
     start_lab
     # shellcheck disable=SC2016 # for the wrapper
-    printf '#!/bin/sh\n[ "$PMIX_RANK" = 5 ] && mkdir hung 2>/dev/null && exec sleep 600\nexec "%s" "$@"\n' \
+    printf '#!/bin/sh\n[ "$SLURMD_NODENAME:$SLURM_LOCALID" = n3:1 ] && exec sleep 600\nexec "%s" "$@"\n' \
         "$TOPOSWEEP" >wrapper
     chmod +x wrapper
-    TOPOSWEEP=$PWD/wrapper submit --timeout 2
-    ends_with 0 ""
-    [ "$(grep -c "did not all start" "$LOG")" = 1 ]
+    TOPOSWEEP_START_SECONDS=6 TOPOSWEEP=$PWD/wrapper submit
+    ends_with 3 n3
 }

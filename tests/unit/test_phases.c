@@ -11,8 +11,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "sweep/dispatch.h"
+#include "sweep/losses.h"
 #include "sweep/phases.h"
-#include "sweep/remarks.h"
 
 enum { GPUS = 4, MOST_NODES = 32 };
 
@@ -99,7 +99,7 @@ static const Matrix *sweep(int nodes)
                         memory_array(matrix->endpoint_count, sizeof(Attendee), &error));
     assert_ok(phases_run(campaign, &error), &error);
     assert_ok(matrix_finish(matrix, &error), &error);
-    assert_ok(remarks_at_end(campaign, &error), &error);
+    assert_ok(losses_at_end(campaign, &error), &error);
     return matrix;
 }
 

@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# Cases in which a healthy part could be blamed.
+
+load failure
+
+@test "when the cluster splits in halves, both are measured and neither is named as lost" {
+    start_lab
+    submit
+    await_round 4
+    lab run ip link set up0 down
+    lab_wait 120
+    [ "$JOB_STATUS" = 3 ]
+    [ -z "$(lost)" ]
+    [ "$(holes_apart_from 'n[12]')$(holes_apart_from 'n[34]')" = "[][]" ]
+    jq -e 'any(.notices[]; .text | test("the cluster is split"))' "$RESULT/matrix.json"
+}
+
+@test "a job that is suspended past its timeout loses nothing" {
+    start_lab
+    submit
+    await_round 4
+    lab run scontrol suspend "$JOB"
+    sleep 8
+    lab run scontrol resume "$JOB"
+    ends_with 0 ""
+}
+
+@test "a resume keeps to the sweep's nodes, and one that is not in the job is no loss" {
+    start_lab
+    lab_submit -w 'n[1-3]' "$ROOT/jobs/sweep.sbatch" --device host --no-retest
+    await_round 3
+    lab run scancel --batch --signal=USR1 "$JOB"
+    lab_until 60 queue_is_empty
+    lab run scontrol update NodeName=n3 State=drain Reason=test
+    resume
+    lab_wait 120
+    [ "$JOB_STATUS" = 3 ]
+    [ -z "$(lost)" ]
+    [ "$(holes_apart_from n3)" = "[]" ]
+    jq -e '.complete == false and (.notices[].text | endswith("not in the last job: n3"))' "$RESULT/matrix.json"
+    lab run scontrol update NodeName=n3 State=resume
+    resume
+    ends_with 0 ""
+    jq -e '.notices | length == 0' "$RESULT/matrix.json"
+}
+
+@test "an old result under the same job number is refused" {
+    start_lab
+    mkdir toposweep-1
+    echo '{"record":"header","run":{"job":"1"}}' >toposweep-1/cells.jsonl
+    submit
+    lab_wait 60
+    [ "$JOB_STATUS" = 2 ]
+    grep -q "toposweep-1 is not empty" "$LOG"
+}
