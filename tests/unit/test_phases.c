@@ -75,6 +75,11 @@ int dispatch_roll_call(Campaign *campaign, bool everyone, Error *unused)
     return 0;
 }
 
+int dispatch_keep_in_touch(Campaign *campaign, Error *unused)
+{
+    return dispatch_roll_call(campaign, false, unused);
+}
+
 static const Matrix *sweep(int nodes)
 {
     Campaign *campaign = &world.campaign;
