@@ -50,6 +50,12 @@ int sample_run_distribution(const SampleRun *run, Distribution *distribution, Er
  * get their time from those, at the rate of the whole run. */
 int examination_add_run(Examination *examination, const Reading *reading, const Sample *samples,
                         size_t count, Error *error);
+/* After the runs of its visit, which begin at `first_run`. It takes its median from one that was
+ * timed by cycles, and passes wrong data on to them: some is found after they were handed out. */
+int examination_add_cell(Examination *examination, const Reading *reading, size_t first_run,
+                         Error *error);
+/* Whether both are of one metric, and of one direction unless that makes no difference. */
+bool reading_covers(const Reading *one, const Reading *other);
 /* Whether every cell has a verified value, and none is missing. */
 bool examination_is_verified(const Examination *examination);
 void examination_free(Examination *examination);

@@ -58,6 +58,13 @@ bool metric_is_time(MetricId id)
     return strcmp(metric_catalogue[id].unit, "us") == 0;
 }
 
+bool metric_is_symmetric(MetricId id)
+{
+    const MetricInfo *info = &metric_catalogue[id];
+    return id == METRIC_LATENCY || id == METRIC_LATENCY_HOST_FLAG ||
+           (info->shape == SHAPE_PAIR && strstr(info->name, "_bidirectional"));
+}
+
 int metric_catalogue_find(const char *name)
 {
     for (int id = 0; id < METRIC_COUNT; id++)

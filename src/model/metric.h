@@ -87,5 +87,7 @@ typedef struct {
 extern const MetricInfo metric_catalogue[METRIC_COUNT];
 
 bool metric_is_time(MetricId id);
+/* Whether one figure stands for both directions of a pair. */
+bool metric_is_symmetric(MetricId id);
 /* A MetricId, or -1. */
 int metric_catalogue_find(const char *name);

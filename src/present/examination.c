@@ -65,14 +65,6 @@ static int print_endpoints(FILE *stream, const Examination *examination, Error *
     return 0;
 }
 
-/* Such a figure is reported for both directions, and shown once. */
-static bool is_symmetric(const Reading *cell)
-{
-    const MetricInfo *info = &metric_catalogue[cell->metric];
-    return cell->metric == METRIC_LATENCY || cell->metric == METRIC_LATENCY_HOST_FLAG ||
-           (info->shape == SHAPE_PAIR && strstr(info->name, "_bidirectional"));
-}
-
 static bool on_one_curve(const Reading *one, const Reading *other)
 {
     return one->metric == other->metric && one->from == other->from && one->to == other->to;
@@ -81,7 +73,16 @@ static bool on_one_curve(const Reading *one, const Reading *other)
 static bool starts_a_curve(const Examination *examination, const Reading *cell)
 {
     for (const Reading *earlier = examination->cells; earlier < cell; earlier++)
-        if (earlier->metric == cell->metric && (is_symmetric(cell) || on_one_curve(earlier, cell)))
+        if (reading_covers(earlier, cell))
+            return false;
+    return true;
+}
+
+static bool is_one_point(const Examination *examination, const Reading *first)
+{
+    const Reading *end = examination->cells + examination->cell_count;
+    for (const Reading *cell = first + 1; cell < end; cell++)
+        if (on_one_curve(first, cell))
             return false;
     return true;
 }
@@ -93,8 +94,9 @@ static void print_title(FILE *stream, const Examination *examination, const Read
     terminal_print(stream, STYLE_BOLD, "\n%s, %s:%d", info->name, endpoints[cell->from].node,
                    endpoints[cell->from].index);
     if (info->shape == SHAPE_PAIR)
-        terminal_print(stream, STYLE_BOLD, " %s %s:%d", is_symmetric(cell) ? "<->" : "->",
-                       endpoints[cell->to].node, endpoints[cell->to].index);
+        terminal_print(stream, STYLE_BOLD, " %s %s:%d",
+                       metric_is_symmetric(cell->metric) ? "<->" : "->", endpoints[cell->to].node,
+                       endpoints[cell->to].index);
     else if (info->shape == SHAPE_NUMA)
         terminal_print(stream, STYLE_BOLD, " with NUMA node %u", cell->to);
     if (cell->transport != TRANSPORT_UNKNOWN)
@@ -102,18 +104,14 @@ static void print_title(FILE *stream, const Examination *examination, const Read
     fputc('\n', stream);
 }
 
-/* Gives the number of its points. */
 static int print_curve(FILE *stream, const Examination *examination, const Reading *first,
                        Error *error)
 {
     const Reading *end = examination->cells + examination->cell_count;
     double highest = 0;
-    int points = 0;
     for (const Reading *cell = first; cell < end; cell++)
-        if (on_one_curve(first, cell)) {
+        if (on_one_curve(first, cell))
             highest = fmax(highest, cell->value);
-            points++;
-        }
     Phrase heading;
     text_format(heading.text, sizeof heading.text, "size\t%s\tspread\tsamples",
                 metric_catalogue[first->metric].unit);
@@ -130,11 +128,11 @@ static int print_curve(FILE *stream, const Examination *examination, const Readi
         table_cell(&table, STYLE_PLAIN, "%s", grouped(cell->samples).text);
         if (!fine)
             table_cell(&table, STYLE_BAD, "%s: %s", cell->stage, cell->cause);
-        else if (points > 1)
+        else if (!is_one_point(examination, first))
             add_bar(&table, cell->value, highest);
         table_end_row(&table);
     }
-    return table_print(stream, &table, error) < 0 ? -1 : points;
+    return table_print(stream, &table, error);
 }
 
 static int print_percentiles(FILE *stream, const Distribution *distribution, Error *error)
@@ -180,25 +178,25 @@ static int print_histogram(FILE *stream, const SampleRun *run, const Distributio
     return table_print(stream, &table, error);
 }
 
-static int print_times(FILE *stream, const Examination *examination, const Reading *cell,
-                       Error *error)
+static int print_times(FILE *stream, const SampleRun *run, Error *error)
 {
-    for (size_t i = 0; i < examination->run_count; i++) {
-        const SampleRun *run = &examination->runs[i];
-        if (run->reading.metric != cell->metric ||
-            !(is_symmetric(cell) || on_one_curve(&run->reading, cell)))
-            continue;
-        Distribution distribution;
-        fputc('\n', stream);
-        if (sample_run_distribution(run, &distribution, error) < 0 ||
-            print_percentiles(stream, &distribution, error) < 0)
-            return -1;
-        if (run->count < FEWEST_FOR_A_HISTOGRAM)
-            return 0;
-        fputc('\n', stream);
-        return print_histogram(stream, run, &distribution, error);
-    }
-    return 0;
+    Distribution distribution;
+    fputc('\n', stream);
+    if (sample_run_distribution(run, &distribution, error) < 0 ||
+        print_percentiles(stream, &distribution, error) < 0)
+        return -1;
+    if (run->count < FEWEST_FOR_A_HISTOGRAM)
+        return 0;
+    fputc('\n', stream);
+    return print_histogram(stream, run, &distribution, error);
+}
+
+static const SampleRun *run_behind(const Examination *examination, const Reading *cell)
+{
+    for (size_t i = 0; i < examination->run_count; i++)
+        if (reading_covers(&examination->runs[i].reading, cell))
+            return &examination->runs[i];
+    return NULL;
 }
 
 int examination_print(FILE *stream, const Examination *examination, Error *error)
@@ -207,12 +205,15 @@ int examination_print(FILE *stream, const Examination *examination, Error *error
         return -1;
     for (size_t i = 0; i < examination->cell_count; i++) {
         const Reading *cell = &examination->cells[i];
-        if (!starts_a_curve(examination, cell))
+        bool is_one_time = metric_is_time(cell->metric) && cell->status == CELL_OK &&
+                           is_one_point(examination, cell);
+        const SampleRun *times = is_one_time ? run_behind(examination, cell) : NULL;
+        /* A time without samples is a minimum or a maximum, which the percentiles have shown. */
+        if (!starts_a_curve(examination, cell) || (is_one_time && !times))
             continue;
         print_title(stream, examination, cell);
-        int points = print_curve(stream, examination, cell, error);
-        if (points < 0 || (points == 1 && cell->status == CELL_OK && metric_is_time(cell->metric) &&
-                           print_times(stream, examination, cell, error) < 0))
+        if (print_curve(stream, examination, cell, error) < 0 ||
+            (times && print_times(stream, times, error) < 0))
             return -1;
     }
     return 0;

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "probe/probe.h"
 #include "sweep/admission.h"
@@ -44,17 +43,6 @@ static int take_samples(Examination *examination, const Report *report, Error *e
     return 0;
 }
 
-/* Some payloads are verified only after their samples were handed out. */
-static void mark_corrupt_runs(Examination *examination, size_t first_run, const Reading *cell)
-{
-    for (size_t i = first_run; cell->status == CELL_CORRUPT && i < examination->run_count; i++) {
-        Reading *reading = &examination->runs[i].reading;
-        if (reading->metric == cell->metric && reading->from == cell->from &&
-            reading->to == cell->to)
-            reading->status = CELL_CORRUPT;
-    }
-}
-
 static Reading failure_of(const Examiner *examiner, Pair members)
 {
     const Campaign *campaign = examiner->campaign;
@@ -91,13 +79,8 @@ static int record(Examiner *examiner, Pair members, Error *error)
         if (status == 0 && campaign->attendees[member].report)
             status = take_samples(examination, campaign->attendees[member].report, error);
     for (size_t i = 0; status == 0 && i < tally.count; i++) {
-        Reading *cell = APPEND(examination->cells, examination->cell_count, error);
         examination->cut_short |= tally.cells[i].reading.status == CELL_ERROR;
-        mark_corrupt_runs(examination, first_run, &tally.cells[i].reading);
-        if (cell)
-            *cell = tally.cells[i].reading;
-        else
-            status = -1;
+        status = examination_add_cell(examination, &tally.cells[i].reading, first_run, error);
     }
     free(tally.cells);
     return status;

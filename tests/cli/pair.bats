@@ -45,7 +45,7 @@ gives() {
     examine 0 3 1 --size 3K:20K --count 3 --repeats 4 --probe bandwidth_read
     gives '[.cells[].bytes] | unique' '[3072,6144,12288,20480]'
     gives '[.series[] | .samples | length]' '[4,4,4,4,4,4,4,4]'
-    gives 'all(.series[]; .bytes as $b | all(.samples[]; 3e-9 * $b / .seconds / .value - 1 | fabs < 1e-4))' true
+    gives 'all(.series[]; 3e-9 * .bytes / (.samples[] | .seconds * .value) - 1 | fabs < 1e-4)' true
 }
 
 @test "every probe runs on a pair, also at an odd size larger than the staging memory" {
@@ -74,7 +74,7 @@ gives() {
 
 @test "other GPUs get no context" {
     fake_node 3 'hang=0@cudaSetDevice:1'
-    examine 0 1 2 --size 64K --probes bandwidth
+    run -0 timeout 60 "$TOPOSWEEP" pair 1 2 --size 64K --probes bandwidth --timeout 5m
 }
 
 @test "wrong data and a hang are results, with status 3" {

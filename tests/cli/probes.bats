@@ -12,7 +12,7 @@ setup() {
     valid probes "$BATS_TEST_TMPDIR/probes.json"
     run -0 toposweep probes
     [ "${#lines[@]}" = "$(jq '.probes | length + 1' "$BATS_TEST_TMPDIR/probes.json")" ]
-    [[ $output =~ $'\n'gather\ +no\ +GB/s\ +All\ ranks ]]
+    grep -qE '^gather +no +GB/s +All ranks' <<<"$output"
     for metric in $(jq -r '.probes[].metrics[].name' "$BATS_TEST_TMPDIR/probes.json"); do
         grep -qE "^\|.*\`$metric\`" "$ROOT/docs/metrics.md" || { echo "$metric" && false; }
     done

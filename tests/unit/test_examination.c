@@ -9,11 +9,15 @@
 static void a_coarse_timer_is_refined_by_the_cycles(void **state)
 {
     (void)state;
-    const Sample samples[] = {{0.5, 1e-6, 1200, 1}, {1, 2e-6, 1800, 1}};
+    const Sample samples[] = {{0.5, 1e-6, 1200, 1}, {1, 2e-6, 1800, 1}, {0.5, 1e-6, 1000, 1}};
+    const Reading there = {METRIC_LATENCY, 0, 1, .value = 0.5},
+                  back = {METRIC_LATENCY, 1, 0, .value = 0.5};
     const Sample timed_by_host[] = {{0.5, 1e-6, NAN, 1}};
     Examination examination = {0};
     Error error;
-    assert_ok(examination_add_run(&examination, &(Reading){0}, samples, 2, &error), &error);
+    assert_ok(examination_add_run(&examination, &there, samples, 3, &error), &error);
+    assert_ok(examination_add_cell(&examination, &back, 0, &error), &error);
+    assert_true(fabs(examination.cells[0].value - 0.6) < 1e-6);
     assert_ok(examination_add_run(&examination, &(Reading){0}, timed_by_host, 1, &error), &error);
     assert_true(fabs(examination.runs[0].samples[0].seconds - 1.2e-6) < 1e-12);
     assert_true(fabs(examination.runs[0].samples[1].value - 0.9) < 1e-6);
