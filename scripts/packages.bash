@@ -8,13 +8,13 @@ needs_of() {
         echo gcc=cc g++=c++ make=make cmake=cmake pkg-config=pkg-config openmpi-bin=mpirun \
             libopenmpi-dev=mpi.h libhwloc-dev=hwloc.h libjansson-dev=jansson.h
         ;;
-    test) echo libcmocka-dev=cmocka.h bats=bats jq=jq python3-jsonschema=jsonschema.py ;;
+    test) echo libcmocka-dev=cmocka.h bats=bats jq=jq procps=pgrep python3-jsonschema=jsonschema.py ;;
     # The tests that use these say so and skip without them.
     optional)
         echo ninja-build=ninja ccache=ccache git=git slurmd=slurmd slurmctld=slurmctld \
             slurm-client=sbatch munge=munged iproute2=tc hwloc-nox=lstopo-no-graphics \
             scotch=scotch_gmap chromium=chromium chromium-driver=chromedriver curl=curl man-db=man \
-            dpkg-dev=dpkg-shlibdeps file=file prometheus=promtool
+            dpkg-dev=dpkg-shlibdeps file=file
         ;;
     lint) echo clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck ;;
     hip) echo hipcc=hipcc libamdhip64-dev=hip/hip_version.h ;;
