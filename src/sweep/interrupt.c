@@ -7,7 +7,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-static const double last_wait_seconds = 0.3;
+static const double hurried_wait_seconds = 0.3;
+/* For a rank whose launcher has died after the signal, and will never kill it. */
+static const double patient_wait_seconds = 120;
 
 static atomic_bool requested;
 static bool in_a_hurry;
@@ -52,9 +54,10 @@ bool interrupt_requested(void)
 bool interrupt_wait_is_over(double deadline)
 {
     double now = clock_now();
-    if (!in_a_hurry || !interrupt_requested())
+    if (!interrupt_requested())
         return now > deadline;
     if (noticed_at == 0)
         noticed_at = now;
-    return now > deadline || now > noticed_at + last_wait_seconds;
+    return now > deadline ||
+           now > noticed_at + (in_a_hurry ? hurried_wait_seconds : patient_wait_seconds);
 }

@@ -11,6 +11,6 @@ void interrupt_request(void);
 /* As if a signal came then: the end of a time budget. */
 void interrupt_at(double deadline);
 bool interrupt_requested(void);
-/* Whether a wait should end: at its deadline or, in a hurry, soon after the request. SIGKILL
- * follows SIGTERM within a second under mpirun. */
+/* Whether a wait should end: at its deadline or some time after the request; in a hurry soon, as
+ * SIGKILL follows SIGTERM within a second under mpirun. */
 bool interrupt_wait_is_over(double deadline);
