@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -20,8 +21,21 @@ int cells_add(Cells *cells, uint32_t from, uint32_t to, double value, Error *err
     return 0;
 }
 
+/* The value's bits, in the order of the values. */
+static uint64_t height_of(const Cell *cell)
+{
+    uint64_t bits;
+    memcpy(&bits, &cell->value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+static uint64_t key_of(const Cell *cell, bool by_value)
+{
+    return by_value ? height_of(cell) : place_of(cell);
+}
+
 /* A radix sort, because it is stable and linear. The even number of passes ends in `cells`. */
-static int sort_by_place(Cells *cells, Error *error)
+static int sort(Cells *cells, bool by_value, Error *error)
 {
     enum { BITS = 8, BUCKETS = 1 << BITS };
     Cell *spare = memory_array(cells->count, sizeof *spare, error);
@@ -29,7 +43,7 @@ static int sort_by_place(Cells *cells, Error *error)
         return -1;
     uint64_t used_bits = 0;
     for (size_t i = 0; i < cells->count; i++)
-        used_bits |= place_of(&cells->items[i]);
+        used_bits |= key_of(&cells->items[i], by_value);
     Cell *source = cells->items;
     Cell *target = spare;
     for (unsigned shift = 0; shift < 64; shift += BITS) {
@@ -39,11 +53,11 @@ static int sort_by_place(Cells *cells, Error *error)
         }
         size_t starts[BUCKETS + 1] = {0};
         for (size_t i = 0; i < cells->count; i++)
-            starts[(place_of(&source[i]) >> shift) % BUCKETS + 1]++;
+            starts[(key_of(&source[i], by_value) >> shift) % BUCKETS + 1]++;
         for (size_t bucket = 1; bucket < BUCKETS; bucket++)
             starts[bucket] += starts[bucket - 1];
         for (size_t i = 0; i < cells->count; i++)
-            target[starts[(place_of(&source[i]) >> shift) % BUCKETS]++] = source[i];
+            target[starts[(key_of(&source[i], by_value) >> shift) % BUCKETS]++] = source[i];
         Cell *sorted = target;
         target = source;
         source = sorted;
@@ -52,12 +66,17 @@ static int sort_by_place(Cells *cells, Error *error)
     return 0;
 }
 
+int cells_sort_by_value(Cells *cells, Error *error)
+{
+    return sort(cells, true, error);
+}
+
 int cells_finish(Cells *cells, Error *error)
 {
     bool sorted = true;
     for (size_t i = 1; sorted && i < cells->count; i++)
         sorted = place_of(&cells->items[i - 1]) <= place_of(&cells->items[i]);
-    if (!sorted && sort_by_place(cells, error) < 0)
+    if (!sorted && sort(cells, false, error) < 0)
         return -1;
     size_t kept = 0;
     for (size_t i = 0; i < cells->count; i++) {

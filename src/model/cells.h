@@ -25,4 +25,6 @@ int cells_finish(Cells *cells, Error *error);
 double cells_get(const Cells *cells, uint32_t from, uint32_t to);
 /* The cells of one row: a view into `cells`, not to be freed. */
 Cells cells_row(const Cells *cells, uint32_t from);
+/* Lowest first, and equal ones as they were. No look-up works afterwards. */
+int cells_sort_by_value(Cells *cells, Error *error);
 void cells_free(Cells *cells);

@@ -53,6 +53,19 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static void cells_sort_by_value_and_keep_the_order_of_equals(void **state)
+{
+    (void)state;
+    uint64_t random = 3;
+    Cell items[500];
+    for (uint32_t i = 0; i < COUNT_OF(items); i++)
+        items[i] = (Cell){i, 0, i % 2 ? 200 * random_unit(&random) - 100 : (double)(i % 7) - 3};
+    assert_ok(cells_sort_by_value(&(Cells){items, COUNT_OF(items)}, &error), &error);
+    for (size_t i = 1; i < COUNT_OF(items); i++)
+        assert_true(items[i - 1].value == items[i].value ? items[i - 1].from < items[i].from
+                                                         : items[i - 1].value < items[i].value);
+}
+
 static void quantiles_agree_with_sorting(void **state)
 {
     (void)state;
@@ -259,6 +272,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cells_agree_with_a_dense_array),
+        cmocka_unit_test(cells_sort_by_value_and_keep_the_order_of_equals),
         cmocka_unit_test(quantiles_agree_with_sorting),
         cmocka_unit_test(the_spread_ignores_an_outlier),
         cmocka_unit_test(endpoints_in_any_order_are_grouped_by_node),

@@ -4,41 +4,36 @@
 
 #include "analysis/check/graph.h"
 #include "base/memory.h"
+#include "model/cells.h"
 
 enum { HUB_ROUNDS = 4 };
 
 typedef struct {
-    double score;
-    const Edge *edge;
-} Ranked;
-
-typedef struct {
     Graph *graph;
-    Ranked *ranked;    /* rising */
+    Cell *ranked;      /* the edges with their scores, rising */
     uint32_t *degrees; /* by vertex: all 0 between uses */
     size_t count;
     double all_disjoint; /* of the whole graph */
 } Clustering;
 
-static int by_score(const void *a, const void *b)
+/* Positions 2i and 2i + 1 are the ends of edge i. */
+static uint32_t end_at(const Cell *ranked, size_t position)
 {
-    double x = ((const Ranked *)a)->score;
-    double y = ((const Ranked *)b)->score;
-    return (x > y) - (x < y);
+    return position % 2 ? ranked[position / 2].to : ranked[position / 2].from;
 }
 
 /* A fractional matching: a star counts 1, and edges spread evenly over n vertices n / 2. */
 static double count_disjoint(const Clustering *clustering, size_t first, size_t end)
 {
     uint32_t *degrees = clustering->degrees;
-    const Ranked *ranked = clustering->ranked;
+    const Cell *ranked = clustering->ranked;
     for (size_t i = 2 * first; i < 2 * end; i++)
-        degrees[ranked[i / 2].edge->ends[i % 2]]++;
+        degrees[end_at(ranked, i)]++;
     double count = 0;
     for (size_t i = first; i < end; i++)
-        count += 1 / fmax(degrees[ranked[i].edge->ends[0]], degrees[ranked[i].edge->ends[1]]);
+        count += 1 / fmax(degrees[ranked[i].from], degrees[ranked[i].to]);
     for (size_t i = 2 * first; i < 2 * end; i++)
-        degrees[ranked[i / 2].edge->ends[i % 2]] = 0;
+        degrees[end_at(ranked, i)] = 0;
     return count + 1e-6;
 }
 
@@ -46,21 +41,21 @@ static double count_disjoint(const Clustering *clustering, size_t first, size_t 
 static double count_disjoint_around(const Clustering *clustering, size_t low, size_t high,
                                     double centre)
 {
-    const Ranked *ranked = clustering->ranked;
+    const Cell *ranked = clustering->ranked;
     double reach = fmax(0.05, 1.6 * clustering->graph->tolerance);
     size_t strays = high - low < 4 ? 4 : (high + 2 - low) / 2;
     double own = count_disjoint(clustering, low, high + 1);
-    for (size_t i = 0; i < strays && low > 0 && centre - ranked[low - 1].score < reach; i++)
+    for (size_t i = 0; i < strays && low > 0 && centre - ranked[low - 1].value < reach; i++)
         low--;
     for (size_t i = 0;
-         i < strays && high + 1 < clustering->count && ranked[high + 1].score - centre < reach; i++)
+         i < strays && high + 1 < clustering->count && ranked[high + 1].value - centre < reach; i++)
         high++;
     return fmax(own, count_disjoint(clustering, low, high + 1));
 }
 
-static double middle_of(const Ranked *ranked, size_t low, size_t high)
+static double middle_of(const Cell *ranked, size_t low, size_t high)
 {
-    return (ranked[(low + high) / 2].score + ranked[(low + high + 1) / 2].score) / 2;
+    return (ranked[(low + high) / 2].value + ranked[(low + high + 1) / 2].value) / 2;
 }
 
 /* The densest stretch becomes a level, and what lies on either side is treated likewise. */
@@ -68,22 +63,22 @@ static int add_levels(Clustering *clustering, size_t first, size_t end, Error *e
 {
     if (first == end)
         return 0;
-    const Ranked *ranked = clustering->ranked;
+    const Cell *ranked = clustering->ranked;
     Graph *graph = clustering->graph;
     size_t low = first;
     size_t high = first;
     for (size_t left = first, right = first; right < end; right++) {
-        while (ranked[right].score - ranked[left].score > graph->tolerance)
+        while (ranked[right].value - ranked[left].value > graph->tolerance)
             left++;
         if (right - left >= high - low) {
             low = left;
             high = right;
         }
     }
-    double peak = ranked[(low + high) / 2].score;
-    while (low > first && peak - ranked[low - 1].score <= graph->tolerance)
+    double peak = ranked[(low + high) / 2].value;
+    while (low > first && peak - ranked[low - 1].value <= graph->tolerance)
         low--;
-    while (high + 1 < end && ranked[high + 1].score - peak <= graph->tolerance)
+    while (high + 1 < end && ranked[high + 1].value - peak <= graph->tolerance)
         high++;
     if (add_levels(clustering, first, low, error) < 0)
         return -1;
@@ -105,18 +100,18 @@ static int add_levels(Clustering *clustering, size_t first, size_t end, Error *e
 static bool is_sampled_tier(const Clustering *clustering, size_t first, size_t end)
 {
     const Graph *graph = clustering->graph;
-    const Ranked *ranked = clustering->ranked;
+    const Cell *ranked = clustering->ranked;
     size_t vertices = graph->vertex_count;
     if (graph->edge_count == vertices * (vertices - 1) / 2 ||
         40 * (end - first) < graph->edge_count)
         return false;
     for (size_t i = 0; i < 2 * end; i++)
-        clustering->degrees[ranked[i / 2].edge->ends[i % 2]]++;
+        clustering->degrees[end_at(ranked, i)]++;
     size_t clinging = 0;
     for (size_t i = first; i < end; i++) {
         bool clings = false;
         for (size_t side = 0; side < 2; side++) {
-            uint32_t vertex = ranked[i].edge->ends[side];
+            uint32_t vertex = end_at(ranked, 2 * i + side);
             size_t degree = clustering->degrees[vertex];
             clings |= (degree > 2 || degree == end - first) &&
                       20 * degree >= 17 * partition_group(&graph->ends, vertex).count;
@@ -124,7 +119,7 @@ static bool is_sampled_tier(const Clustering *clustering, size_t first, size_t e
         clinging += clings;
     }
     for (size_t i = 0; i < 2 * end; i++)
-        clustering->degrees[ranked[i / 2].edge->ends[i % 2]] = 0;
+        clustering->degrees[end_at(ranked, i)] = 0;
     return 4 * clinging < 3 * (end - first);
 }
 
@@ -154,24 +149,23 @@ static bool doubt_hubs(const Clustering *clustering)
 {
     Graph *graph = clustering->graph;
     uint32_t *degrees = clustering->degrees;
-    const Ranked *ranked = clustering->ranked;
+    const Cell *ranked = clustering->ranked;
     bool found = false;
     for (size_t k = 0; k + 1 < graph->level_count && !graph->levels[k].repeats && !found; k++) {
         size_t size = graph->levels[k].size;
         for (size_t i = 0; i < 2 * size; i++)
-            degrees[ranked[i / 2].edge->ends[i % 2]]++;
+            degrees[end_at(ranked, i)]++;
         for (size_t i = 0; i < 2 * size; i++) {
-            const uint32_t *ends = ranked[i / 2].edge->ends;
-            uint32_t hub = ends[i % 2];
+            uint32_t hub = end_at(ranked, i);
             if (graph->doubted[hub] || degrees[hub] < 3 ||
-                degrees[hub] < 2 * degrees[ends[1 - i % 2]] ||
+                degrees[hub] < 2 * degrees[end_at(ranked, i ^ 1)] ||
                 3 * (size_t)degrees[hub] < partition_group(&graph->ends, hub).count)
                 continue;
             found = graph->doubted[hub] = true;
             graph->credit++;
         }
         for (size_t i = 0; i < 2 * size; i++)
-            degrees[ranked[i / 2].edge->ends[i % 2]] = 0;
+            degrees[end_at(ranked, i)] = 0;
         ranked += size;
     }
     return found;
@@ -203,9 +197,9 @@ static int cluster_edges(Clustering *clustering, int doubted_ends, Error *error)
     Graph *graph = clustering->graph;
     size_t count = 0;
     for (size_t i = 0; i < clustering->count; i++) {
-        const uint32_t *ends = clustering->ranked[i].edge->ends;
-        if (graph->doubted[ends[0]] + graph->doubted[ends[1]] <= doubted_ends)
-            clustering->ranked[count++] = clustering->ranked[i];
+        Cell edge = clustering->ranked[i];
+        if (graph->doubted[edge.from] + graph->doubted[edge.to] <= doubted_ends)
+            clustering->ranked[count++] = edge;
     }
     clustering->count = count;
     free(graph->levels);
@@ -219,15 +213,17 @@ static int cluster_edges(Clustering *clustering, int doubted_ends, Error *error)
 
 int graph_find_levels(Graph *graph, bool shifted, Error *error)
 {
-    Clustering clustering = {graph, memory_array(graph->edge_count, sizeof(Ranked), error),
+    Clustering clustering = {graph, memory_array(graph->edge_count, sizeof(Cell), error),
                              memory_array(graph->vertex_count, sizeof(uint32_t), error),
                              graph->edge_count, 0};
     int status = -1;
     if (clustering.ranked && clustering.degrees) {
         for (size_t i = 0; i < graph->edge_count; i++)
-            clustering.ranked[i] =
-                (Ranked){graph_shifted_score(graph, &graph->edges[i]), &graph->edges[i]};
-        qsort(clustering.ranked, graph->edge_count, sizeof(Ranked), by_score);
+            clustering.ranked[i] = (Cell){graph->edges[i].ends[0], graph->edges[i].ends[1],
+                                          graph_shifted_score(graph, &graph->edges[i])};
+        status = cells_sort_by_value(&(Cells){clustering.ranked, graph->edge_count}, error);
+    }
+    if (status == 0) {
         clustering.all_disjoint = count_disjoint(&clustering, 0, graph->edge_count);
         int rounds = !shifted && graph->vertex_count >= 6 ? HUB_ROUNDS : 0;
         do

@@ -12,15 +12,16 @@ static int add_both_ways(Cells *links, uint32_t a, uint32_t b, double strength, 
     return cells_add(links, b, a, strength, error);
 }
 
-static double strength_of(const Metric *metric, double value)
+static double strength_of(bool is_time, double value)
 {
-    return value > 0 && metric_lower_is_better(metric) ? 1 / value : value;
+    return value > 0 && is_time ? 1 / value : value;
 }
 
 /* A matrix that gives no pair in both directions is a triangle, and means both. */
 static int add_measured(const Metric *metric, Cells *links, Error *error)
 {
     const Cells *values = &metric->values;
+    bool is_time = metric_lower_is_better(metric);
     Cells back = {0};
     int status = 0;
     for (const Cell *cell = values->items; cell < values->items + values->count && status == 0;
@@ -32,7 +33,7 @@ static int add_measured(const Metric *metric, Cells *links, Error *error)
         Cell a = values->items[i];
         Cell b = back.items[j];
         int64_t order = a.from != b.from ? (int64_t)a.from - b.from : (int64_t)a.to - b.to;
-        double strength = fmin(strength_of(metric, a.value), strength_of(metric, b.value));
+        double strength = fmin(strength_of(is_time, a.value), strength_of(is_time, b.value));
         if (order == 0 && a.from != a.to && strength > 0)
             status = cells_add(links, a.from, a.to, strength, error);
         i += order <= 0;
@@ -44,7 +45,7 @@ static int add_measured(const Metric *metric, Cells *links, Error *error)
         Cell cell = values->items[i];
         if (cell.from != cell.to && cell.value > 0)
             status =
-                add_both_ways(links, cell.from, cell.to, strength_of(metric, cell.value), error);
+                add_both_ways(links, cell.from, cell.to, strength_of(is_time, cell.value), error);
     }
     return status;
 }

@@ -47,20 +47,12 @@ typedef struct {
     double farthest; /* between anchors */
 } Search;
 
-static int by_value(const void *a, const void *b)
-{
-    const Cell *x = a;
-    const Cell *y = b;
-    return (x->value > y->value) - (x->value < y->value);
-}
-
 static int span(Search *search, Error *error)
 {
     const Cells *edges = &search->graph->edges;
     search->joins = memory_copy(edges->items, edges->count, sizeof(Cell), error);
-    if (!search->joins)
+    if (!search->joins || cells_sort_by_value(&(Cells){search->joins, edges->count}, error) < 0)
         return -1;
-    qsort(search->joins, edges->count, sizeof(Cell), by_value);
     groups_reset(search->group_of, search->graph->unit_count);
     for (size_t i = 0; i < edges->count; i++)
         if (groups_join(search->group_of, search->joins[i].from, search->joins[i].to))
