@@ -123,9 +123,13 @@ static int find_bad_pairs(Pairs *pairs, Error *error)
                               error);
     }
     partition_free(&blocks);
-    for (size_t i = 0; i < pairs->low_count && status == 0; i++)
-        if (!survey->samples[pairs->low[i]].claimed)
-            status = try_pair(pairs, UNIT_LINK, &survey->samples[pairs->low[i]], error);
+    /* The worse direction of a bad link has lost at least this. */
+    double least = fmax(floor, standard_chance(survey, survey->noise, 2, survey->count / 2));
+    for (size_t i = 0; i < pairs->low_count && status == 0; i++) {
+        const Sample *sample = &survey->samples[pairs->low[i]];
+        if (!sample->claimed && sample->residual <= -least)
+            status = try_pair(pairs, UNIT_LINK, sample, error);
+    }
     return status;
 }
 
