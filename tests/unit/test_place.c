@@ -247,7 +247,7 @@ static void leaves_out_faults_and_routes_around_faulty_links(void **state)
     assert_ok(finding_add_node(findings_add(&findings, SEVERITY_NOTE, SCOPE_NODE, "", error), "n3",
                                error),
               error);
-    Finding *link = findings_add(&findings, SEVERITY_FAULT, SCOPE_LINK, "", error);
+    Finding *link = findings_add(&findings, SEVERITY_FAULT, SCOPE_LINK, "slow-link", error);
     assert_ok(finding_add_node(link, "n1", error), error);
     assert_ok(finding_add_node(link, "n2", error), error);
 
@@ -271,6 +271,35 @@ static void leaves_out_faults_and_routes_around_faulty_links(void **state)
     end(&trial);
 }
 
+static void a_slow_link_costs_only_what_it_lost(void **state)
+{
+    (void)state;
+    Trial trial;
+    Findings findings = {0};
+    begin(&trial, (Simulation){.nodes = 2,
+                               .gpus = 4,
+                               .faults = {{SIM_SLOW_LINK, 0, 0, 0, 1, 0.5}},
+                               .fault_count = 1});
+    Error *error = &trial.error;
+    Finding *link = findings_add(&findings, SEVERITY_FAULT, SCOPE_LINK, "slow-link", error);
+    assert_ok(finding_add_endpoint(link, 0, error), error);
+    assert_ok(finding_add_endpoint(link, 1, error), error);
+    assert_ok(finding_add_endpoint(findings_add(&findings, SEVERITY_FAULT, SCOPE_GPU, "", error), 7,
+                                   error),
+              error);
+    PlaceRequest four = {.gpus = 4, .findings = &findings};
+    assert_int_equal(set_of(placed(&trial, four)), 0xf);
+    assert_int_equal(trial.placement.placed.faulty, 0);
+    for (size_t gpus = 3; gpus <= 6; gpus += 3)
+        assert_int_equal(
+            placed(&trial, (PlaceRequest){.gpus = gpus, .findings = &findings})->any_pair.faulty,
+            0);
+    findings.items[0].code = "failed-link";
+    assert_int_equal(placed(&trial, four)->any_pair.faulty, 0);
+    findings_free(&findings);
+    end(&trial);
+}
+
 static void judges_a_time_by_its_highest(void **state)
 {
     (void)state;
@@ -290,6 +319,7 @@ int main(void)
         cmocka_unit_test(changes_nodes_on_one_rail),
         cmocka_unit_test(a_sampled_sweep_promises_only_what_it_measured),
         cmocka_unit_test(leaves_out_faults_and_routes_around_faulty_links),
+        cmocka_unit_test(a_slow_link_costs_only_what_it_lost),
         cmocka_unit_test(judges_a_time_by_its_highest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

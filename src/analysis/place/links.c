@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -83,8 +84,8 @@ static int add_faulted(const Matrix *matrix, const Finding *finding, Cells *link
     return 0;
 }
 
-int links_build(const Matrix *matrix, const Metric *metric, const Findings *findings, Cells *links,
-                Error *error)
+int links_build(const Matrix *matrix, const Metric *metric, const Findings *findings,
+                bool keep_slow, Cells *links, Error *error)
 {
     if (add_measured(metric, links, error) < 0)
         return -1;
@@ -93,8 +94,10 @@ int links_build(const Matrix *matrix, const Metric *metric, const Findings *find
             return -1;
     for (size_t i = 0; findings && i < findings->count; i++) {
         const Finding *finding = &findings->items[i];
+        bool slow =
+            strcmp(finding->code, "slow-link") == 0 || strcmp(finding->code, "late-link") == 0;
         if (finding->severity == SEVERITY_FAULT && finding->scope == SCOPE_LINK &&
-            add_faulted(matrix, finding, links, error) < 0)
+            !(slow && keep_slow) && add_faulted(matrix, finding, links, error) < 0)
             return -1;
     }
     return cells_finish(links, error);
@@ -164,7 +167,7 @@ int links_merge(const Cells *links, const uint32_t *starts, uint32_t group_count
 int placement_links(const Matrix *matrix, const Placement *placement, Cells *links, Error *error)
 {
     Cells all = {0};
-    int status = links_build(matrix, placement->metric, NULL, &all, error);
+    int status = links_build(matrix, placement->metric, NULL, true, &all, error);
     if (status == 0)
         status = links_among(matrix, &all, placement->endpoints, placement->count, links, error);
     cells_free(&all);

@@ -3,9 +3,10 @@
 
 #include "analysis/place.h"
 
-/* `findings` may be NULL. */
-int links_build(const Matrix *matrix, const Metric *metric, const Findings *findings, Cells *links,
-                Error *error);
+/* Links that `findings` (or NULL) fault are marked. With `keep_slow`, those that do carry data are
+ * not, and count with what they measured. */
+int links_build(const Matrix *matrix, const Metric *metric, const Findings *findings,
+                bool keep_slow, Cells *links, Error *error);
 /* LINK_UNMEASURED where there is none. */
 double links_get(const Cells *links, uint32_t a, uint32_t b);
 /* The links among `members`, numbered by their positions there. */

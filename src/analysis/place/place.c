@@ -17,7 +17,7 @@ typedef struct {
     Placement *placement;
     Quota quota;
     Cells links;    /* with those that check faults marked as such */
-    Cells measured; /* without those marks; built only if no set avoids them */
+    Cells measured; /* with the slow ones unmarked; built only where a set may use them */
     bool *faulty;
     uint32_t *list; /* room for every endpoint */
     Pool offered;
@@ -222,15 +222,29 @@ static int try_with(Job *job, const Cells *links, Error *error)
                    &placement->any_pair, error);
 }
 
-/* Where every set has a faulty link, the slow ones count with what they measured. A link that
- * failed still can't be used. */
+/* Of all pairs of a set. */
+static double strength_of(const Job *job, const Prediction *any_pair)
+{
+    if (any_pair->unmeasured || any_pair->links == 0)
+        return LINK_UNMEASURED;
+    return metric_lower_is_better(job->placement->metric) ? 1 / any_pair->worst : any_pair->worst;
+}
+
+/* Chooses again, with the slow links counted as they measured. That set stays if none avoids the
+ * faulty links, or if it is the stronger: half an NVLink still beats the network. A link that
+ * failed can't be used. */
 static int settle_for_slow_links(Job *job, Error *error)
 {
     const Placement *placement = job->placement;
+    Prediction avoiding = placement->any_pair;
     Prediction failed;
-    if (links_build(job->matrix, placement->metric, NULL, &job->measured, error) < 0 ||
-        try_with(job, &job->measured, error) < 0 ||
-        predict(job, &job->measured, placement->pattern, placement->endpoints, placement->count,
+    if (links_build(job->matrix, placement->metric, job->request->findings, true, &job->measured,
+                    error) < 0 ||
+        try_with(job, &job->measured, error) < 0)
+        return -1;
+    if (!avoiding.faulty && strength_of(job, &placement->any_pair) <= strength_of(job, &avoiding))
+        return try_with(job, &job->links, error);
+    if (predict(job, &job->measured, placement->pattern, placement->endpoints, placement->count,
                 &failed, error) < 0)
         return -1;
     if (failed.faulty)
@@ -250,11 +264,13 @@ static int run(Job *job, Error *error)
     if (!job->placement->metric || set_quota(job, error) < 0 ||
         !(job->faulty = place_faulty_endpoints(matrix, request->findings, error)) ||
         !(job->list = memory_array(matrix->endpoint_count, sizeof *job->list, error)) ||
-        links_build(matrix, job->placement->metric, request->findings, &job->links, error) < 0 ||
+        links_build(matrix, job->placement->metric, request->findings, false, &job->links, error) <
+            0 ||
         try_with(job, &job->links, error) < 0)
         return -1;
     Placement *placement = job->placement;
-    if (placement->any_pair.faulty && settle_for_slow_links(job, error) < 0)
+    if ((placement->any_pair.faulty || job->offered.count <= EXACT_LIMIT) &&
+        settle_for_slow_links(job, error) < 0)
         return -1;
     if (placement->placed.links > 0 && isnan(placement->placed.worst))
         return error_set(error, "no %s was measured between the GPUs to choose from",
