@@ -9,12 +9,16 @@
 enum {
     /* GPU timers before Hopper step by a microsecond, so a lap must last some dozens of them. */
     TRIPS = 24,
+    PILOT_TRIPS = 6,
     LAPS = 6, /* of which the first is the warm-up */
 };
+
+static const double longest_lap = 5e-3;
 
 /* What the serving member decides after each rally. */
 typedef struct {
     bool enough;
+    unsigned trips; /* of a lap in the next rally */
     uint64_t wrong;
     double value, spread;
     uint32_t samples;
@@ -30,10 +34,22 @@ static int share_verdict(Session *session, Verdict *verdict, Error *error)
     return 0;
 }
 
+/* Messages may take milliseconds, on a bad path or a starved host. Laps are then kept short. */
+static int fit_laps(Session *session, Link *link, Verdict *verdict, Error *error)
+{
+    Rally rally = {session_seed(session), 1, PILOT_TRIPS, .serves = session->visit->self == 0};
+    LapTime lap = {0};
+    if (link->type->rally(link, &rally, &lap, error))
+        return -1;
+    if (lap.seconds / PILOT_TRIPS * TRIPS > longest_lap)
+        verdict->trips = (unsigned)ceil(longest_lap * PILOT_TRIPS / lap.seconds);
+    return share_verdict(session, verdict, error);
+}
+
 static int sample(Session *session, Link *link, Samples *samples, Verdict *verdict, Error *error)
 {
     const Visit *visit = session->visit;
-    unsigned trips = visit->count ? visit->count : TRIPS;
+    unsigned trips = visit->count ? visit->count : verdict->trips;
     unsigned laps = visit->repeats ? (unsigned)size_min(visit->repeats, LAP_LIMIT - 1) + 1 : LAPS;
     LapTime times[LAP_LIMIT];
     Rally rally = {session_seed(session), laps, trips, .serves = visit->self == 0};
@@ -48,6 +64,7 @@ static int sample(Session *session, Link *link, Samples *samples, Verdict *verdi
     if (samples_summarize(samples, &summary, error))
         return -1;
     *verdict = (Verdict){.enough = samples_suffice(samples, visit),
+                         .trips = trips,
                          .value = summary.value,
                          .spread = summary.spread,
                          .samples = summary.samples};
@@ -64,7 +81,8 @@ static int measure(Session *session, Link *link, Samples *samples, Verdict *verd
     Place inbox = {.memory = has_payload ? site->buffers->inbox : NULL};
     uint64_t seed = session_seed(session);
     *session->stage = "warm-up";
-    if (site_fill(site, outbox, RALLY_BYTES, seed + self, error))
+    if (site_fill(site, outbox, RALLY_BYTES, seed + self, error) ||
+        (has_payload && fit_laps(session, link, verdict, error)))
         return -1;
     *session->stage = "measure";
     while (!verdict->enough)
@@ -86,7 +104,7 @@ static int run(Session *session, const Probe *probe, Error *error)
     if (sliced < 0)
         return -1;
     Samples samples = {0};
-    Verdict verdict = {.value = NAN, .spread = NAN};
+    Verdict verdict = {.trips = TRIPS, .value = NAN, .spread = NAN};
     int status = sliced ? 0 : measure(session, link, &samples, &verdict, error);
     if (!status) {
         Reading reading = reading_of(probe->metric, session_endpoint(session, visit->self),
