@@ -129,6 +129,28 @@ static int move_to_end(Schedule *schedule, Agenda *rounds, Error *error)
     return status;
 }
 
+/* Takes the pairs that need no network out of `rest`, into rounds of their own. */
+static int plan_local_pairs(Schedule *schedule, Agenda *rest, Error *error)
+{
+    const Sharing *sharing = &schedule->sharing;
+    Agenda local = {0};
+    size_t kept = 0;
+    bool failed = false;
+    for (size_t i = 0; i < rest->count && !failed; i++) {
+        Booking booking = rest->items[i];
+        if (booking.route == ROUTE_NETWORK)
+            rest->items[kept++] = booking;
+        else
+            failed = agenda_add(&local, sharing, booking.pair, booking.round, error) < 0;
+    }
+    rest->count = kept;
+    failed = failed || agenda_pack_tightly(&local, sharing, error) < 0 ||
+             agenda_pack_tightly(rest, sharing, error) < 0 ||
+             move_to_end(schedule, &local, error) < 0;
+    free(local.items);
+    return failed ? -1 : 0;
+}
+
 /* Plans every pair that the agenda does not have yet. */
 static int plan_remainder(Schedule *schedule, Error *error)
 {
@@ -143,7 +165,7 @@ static int plan_remainder(Schedule *schedule, Error *error)
         !schedule->tournament || tournament_list_rest(schedule->tournament, &rest, error) < 0 ||
         count_full(schedule, &rest, error) < 0 || agenda_pack_tightly(&rest, sharing, error) < 0;
     if (!failed && sharing->options.nodes_apart)
-        failed = move_to_end(schedule, &rest, error) < 0;
+        failed = plan_local_pairs(schedule, &rest, error) < 0;
     if (!failed && schedule->size.pairs <= REPACK_LIMIT)
         failed = absorb_tournament(schedule, &rest, error) < 0 ||
                  agenda_pack_tightly(&rest, sharing, error) < 0;

@@ -16,7 +16,7 @@ typedef struct {
     bool quick;       /* all pairs within nodes, and a fixed number of network rounds */
     bool same_rail;   /* no cross-rail pairs */
     bool informative; /* the quick plan's pairs first, then the rest: for a time budget */
-    bool nodes_apart; /* pairs within nodes take longer, so they get rounds of their own */
+    bool nodes_apart; /* pairs within nodes get rounds of their own */
     /* What pairs travel by; TRANSPORT_UNKNOWN within a node means peer access where it exists. */
     Transport within_node;
     Transport between_nodes;

@@ -24,7 +24,7 @@ static const DeviceCosts device_costs[] = {
 static const double visit_costs[TRANSPORT_COUNT] = {
     [TRANSPORT_UNKNOWN] = 0.023,  [TRANSPORT_PEER] = 0.023,       [TRANSPORT_PINNED_HOST] = 0.018,
     [TRANSPORT_CUDA_MPI] = 0.069, [TRANSPORT_STAGED_MPI] = 0.135, [TRANSPORT_NCCL] = 0.3,
-    [TRANSPORT_HOST_MPI] = 0.1,
+    [TRANSPORT_HOST_MPI] = 0.25,
 };
 static const double default_pair_probes = 3;
 static const double seconds_to_record_a_cell = 2.2e-6;

@@ -20,8 +20,10 @@ ScheduleOptions settings_schedule(const Settings *settings, const Matrix *cluste
         .quick = settings->quick,
         .same_rail = settings->same_rail || cluster->run.rails == RAILS_SEPARATE,
         .informative = settings->budget > 0,
-        .nodes_apart = probes_for_visit(settings->probes, VISIT_PAIR, device, true) !=
-                       probes_for_visit(settings->probes, VISIT_PAIR, device, false)};
+        /* Host endpoints copy with the CPUs and memory that also drive the network. */
+        .nodes_apart = device == ENDPOINT_HOST ||
+                       probes_for_visit(settings->probes, VISIT_PAIR, device, true) !=
+                           probes_for_visit(settings->probes, VISIT_PAIR, device, false)};
 }
 
 void settings_describe(const Settings *settings, RunInfo *run)

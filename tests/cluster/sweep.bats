@@ -16,7 +16,7 @@ swept() {
 bandwidths() {
     jq -c '.endpoints as $ends | [.metrics.bandwidth.values | paths(numbers) as $at
         | {from: $ends[$at[0]].node, to: $ends[$at[1]].node, value: getpath($at)}
-        | select('"$1"') | .value] | sort' "$RESULT/matrix.json" | tee /dev/stderr
+        | select('"$1"') | .value] | sort' "$RESULT/matrix.json" | tee -a /dev/stderr
 }
 
 unswept() {
@@ -24,7 +24,7 @@ unswept() {
 }
 
 faults() {
-    toposweep check "$RESULT" --json | tee /dev/stderr |
+    toposweep check "$RESULT" --json | tee -a /dev/stderr |
         jq -r '.findings[] | select(.severity == "fault") | .scope, .nodes[]' | xargs
 }
 
