@@ -1,6 +1,7 @@
 /* How much evidence makes a fault. Losses are scores, so 0.29 is a quarter. */
 #include <math.h>
 
+#include "analysis/check/disorder.h"
 #include "analysis/check/search.h"
 
 /* Healthy GPUs differ by up to 4% in one direction, and one NVLink of 18 is 5.6% in both. */
@@ -129,6 +130,8 @@ static const char *reason_for_doubt(const Search *search, const Culprit *culprit
     if (survey->zone == ZONE_NODE && survey->count <= 6 && !is_pair(culprit->suspect.unit) &&
         typical->path == PATH_UNKNOWN && fabs(tally->loss - M_LN2) > 0.2)
         return "three GPUs are too few to tell damage from design";
+    if (disorder_explains(survey, culprit))
+        return "the other figures are as uneven, and follow no design";
     return NULL;
 }
 
