@@ -14,9 +14,9 @@ extern const char *const clarity_names[CLARITY_COUNT];
 /* What sets the pairs within a tier's groups apart from those between them. */
 typedef struct {
     Sign sign;
-    Clarity clarity;    /* partial: some groups were never measured against each other */
-    double ratio;       /* how many times worse the nearest pairs outside are; NAN for company */
-    double separation;  /* the step in standard deviations of the noise; NAN for company */
+    Clarity clarity; /* partial: some groups were never measured against each other */
+    double ratio; /* how many times worse the nearest pairs outside are, or NAN for shares alone */
+    double separation;  /* the step in standard deviations of the noise; NAN likewise */
     double slow_within; /* the share of pairs, or for company of cells, on the slow side */
     double slow_between;
 } Step;

@@ -225,6 +225,49 @@ static void finds_leaves_that_slow_each_other_round_by_round(void **state)
     }
 }
 
+/* Each uplink on the way takes a third, and alone every cell is as fast as any. */
+static void crowd_both_uplinks(const Simulation *simulation, Matrix *matrix)
+{
+    Error error;
+    Metric *metric = matrix->metrics[0];
+    for (Cell *cell = metric->values.items; cell < metric->values.items + metric->values.count;
+         cell++) {
+        int a = node_number(&matrix->endpoints[cell->from]);
+        int b = node_number(&matrix->endpoints[cell->to]);
+        if (simulation_leaf(simulation, a) == simulation_leaf(simulation, b))
+            continue;
+        assert_ok(cells_add(&metric->alone, cell->from, cell->to, cell->value, &error), &error);
+        cell->value /= simulation_pod(simulation, a) == simulation_pod(simulation, b) ? 1.5 : 2.25;
+    }
+    assert_ok(matrix_finish(matrix, &error), &error);
+}
+
+static void finds_pods_that_are_slower_still_in_company(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        Simulation simulation = any_cluster(seed, 3);
+        simulation.tier_cost = 0;
+        simulation.bandwidth_only = true;
+        expect_exact_after(&simulation, crowd_both_uplinks);
+    }
+}
+
+static void a_slow_node_in_a_leaf_of_two_hides_no_pod(void **state)
+{
+    (void)state;
+    expect_exact(&(Simulation){.nodes = 8,
+                               .gpus = 2,
+                               .tiers = 3,
+                               .leaf_nodes = 2,
+                               .pod_leaves = 2,
+                               .tier_cost = 0.3,
+                               .noise = 0.01,
+                               .bandwidth_only = true,
+                               .faults = {{.kind = SIM_SLOW_NODE, .node = 1, .loss = 0.5}},
+                               .fault_count = 1});
+}
+
 static void finds_leaves_in_a_sampled_sweep(void **state)
 {
     (void)state;
@@ -292,6 +335,8 @@ int main(void)
         cmocka_unit_test(a_slow_uplink_makes_no_pod),
         cmocka_unit_test(finds_leaves_that_are_slow_only_in_company),
         cmocka_unit_test(finds_leaves_that_slow_each_other_round_by_round),
+        cmocka_unit_test(finds_pods_that_are_slower_still_in_company),
+        cmocka_unit_test(a_slow_node_in_a_leaf_of_two_hides_no_pod),
         cmocka_unit_test(finds_leaves_in_a_sampled_sweep),
         cmocka_unit_test(nodes_joined_by_nvlink_are_a_domain),
         cmocka_unit_test(only_bridged_cards_are_islands),

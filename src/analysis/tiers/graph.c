@@ -22,6 +22,8 @@ static void sort_by_end(const Cell *source, Cell *target, size_t count, bool by_
 
 static double summarise(double *values, size_t count, Summary summary)
 {
+    if (summary == BY_LOW_MEDIAN)
+        return statistics_ranked(values, count, (count - 1) / 2);
     if (summary == BY_MEDIAN && count > 2)
         return statistics_median(values, count);
     double sum = 0;

@@ -22,7 +22,8 @@ typedef struct {
     uint32_t strays; /* units that joined a group only on second thoughts, or none */
 } Proposal;
 
-typedef enum { BY_MEDIAN, BY_MEAN } Summary;
+/* The lower of the two middle values stands even if one node of two is slow. */
+typedef enum { BY_MEDIAN, BY_LOW_MEDIAN, BY_MEAN } Summary;
 
 /* One edge for the samples between each two groups. Samples within a group, or with an end in
  * NO_GROUP, are left out. Release the graph with cells_free. */

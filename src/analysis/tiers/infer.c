@@ -14,6 +14,8 @@
 /* NVLink is at least twice as fast as PCIe; PCIe's own steps are mostly smaller. */
 static const double ISLAND_RATIO = 1.8;
 static const double NETWORK_RATIO = 1.03;
+/* The load on an uplink varies with the schedule too. */
+static const double CROWDING_RATIO = 1.2;
 
 /* The arrays have room for one item an endpoint. Units are the groups of the highest tier so far.
  */
@@ -135,14 +137,33 @@ static int mark_if_partial(Inference *inference, const Graph *graph, Error *erro
     return status;
 }
 
-static int propose(Inference *inference, Sign sign, uint32_t unit_count, Error *error)
+/* Above leaves with shared uplinks every cell is slow in company, and a further shared uplink shows
+ * only in how slow. */
+static int find_crowding(Inference *inference, const Tier *below, Error *error)
 {
+    Cells samples = {0};
+    Graph graph = {0};
+    Proposal *proposal = &inference->proposal;
+    int found = samples_in_rounds(inference->matrix, &samples, error);
+    if (found == 0)
+        found =
+            graph_contract(&samples, below->group_of, below->group_count, BY_MEDIAN, &graph, error);
+    if (found == 0)
+        found = step_find(&graph, inference->node_counts, CROWDING_RATIO, proposal, error);
+    cells_free(&samples);
+    cells_free(&graph.edges);
+    return found <= 0 ? found : proposal->strays == 0 && proposal->step.slow_within == 0;
+}
+
+static int propose(Inference *inference, Sign sign, const Tier *below, Error *error)
+{
+    uint32_t unit_count = below->group_count;
     const Graph *graph = &inference->nodes[sign];
     Graph units = {0};
     int found = 0;
     if (unit_count < graph->unit_count) {
-        found = graph_contract(&graph->edges, inference->unit_of, unit_count, summary_of(sign),
-                               &units, error);
+        found = graph_contract(&graph->edges, inference->unit_of, unit_count,
+                               sign == SIGN_COMPANY ? BY_MEAN : BY_LOW_MEDIAN, &units, error);
         graph = &units;
     }
     if (found == 0 && sign == SIGN_COMPANY)
@@ -150,6 +171,8 @@ static int propose(Inference *inference, Sign sign, uint32_t unit_count, Error *
     else if (found == 0)
         found =
             step_find(graph, inference->node_counts, NETWORK_RATIO, &inference->proposal, error);
+    if (found == 0 && sign == SIGN_COMPANY && below->inferred)
+        found = find_crowding(inference, below, error);
     if (found > 0 && mark_if_partial(inference, graph, error) < 0)
         found = -1;
     inference->proposal.step.sign = sign;
@@ -195,7 +218,7 @@ static int choose_grouping(Inference *inference, const Tier *below, Error *error
     }
     double best = 0;
     for (Sign sign = 0; sign < SIGN_COUNT; sign++) {
-        int found = propose(inference, sign, below->group_count, error);
+        int found = propose(inference, sign, below, error);
         if (found < 0)
             return -1;
         double merit = found ? merit_of_proposal(inference, below->group_count) : 0;

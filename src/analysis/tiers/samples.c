@@ -29,10 +29,10 @@ double samples_figure(Sign sign, double distance)
     return exp(sign == SIGN_LATENCY ? distance : -distance);
 }
 
-static int add_distance(const Metric *metric, Sign sign, const Cell *cell, Cells *samples,
+static int add_distance(const Cells *retests, Sign sign, const Cell *cell, Cells *samples,
                         Error *error)
 {
-    double alone = cells_get(&metric->alone, cell->from, cell->to);
+    double alone = cells_get(retests, cell->from, cell->to);
     double distance =
         sign == SIGN_LATENCY ? log(fmin(cell->value, alone)) : -log(fmax(cell->value, alone));
     return isfinite(distance) ? cells_add(samples, cell->from, cell->to, distance, error) : 0;
@@ -147,6 +147,19 @@ static int find_company(const Matrix *matrix, const Metric *one_way, Cells *samp
     return status;
 }
 
+static int add_distances(const Matrix *matrix, const Metric *metric, const Cells *retests,
+                         Sign sign, Cells *samples, Error *error)
+{
+    bool on_rails = has_enough_on_rails(matrix, metric);
+    for (size_t i = 0; i < metric->values.count; i++) {
+        const Cell *cell = &metric->values.items[i];
+        if (is_sample(matrix, cell, on_rails) &&
+            add_distance(retests, sign, cell, samples, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error *error)
 {
     const Metric *metric = samples_metric(matrix, sign);
@@ -154,14 +167,15 @@ int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error
         return 0;
     if (sign == SIGN_COMPANY)
         return find_company(matrix, metric, samples, error);
-    bool on_rails = has_enough_on_rails(matrix, metric);
-    for (size_t i = 0; i < metric->values.count; i++) {
-        const Cell *cell = &metric->values.items[i];
-        if (is_sample(matrix, cell, on_rails) &&
-            add_distance(metric, sign, cell, samples, error) < 0)
-            return -1;
-    }
-    return 0;
+    return add_distances(matrix, metric, &metric->alone, sign, samples, error);
+}
+
+int samples_in_rounds(const Matrix *matrix, Cells *samples, Error *error)
+{
+    const Metric *metric = samples_metric(matrix, SIGN_BANDWIDTH);
+    if (!recovers_alone(matrix, metric))
+        return 0;
+    return add_distances(matrix, metric, &(Cells){0}, SIGN_BANDWIDTH, samples, error);
 }
 
 int samples_within_node(const Matrix *matrix, Sign sign, uint32_t from, Cells *samples,
@@ -171,7 +185,7 @@ int samples_within_node(const Matrix *matrix, Sign sign, uint32_t from, Cells *s
     Cells row = metric ? cells_row(&metric->values, from) : (Cells){0};
     for (size_t i = 0; i < row.count; i++)
         if (!crosses_nodes(matrix, &row.items[i]) &&
-            add_distance(metric, sign, &row.items[i], samples, error) < 0)
+            add_distance(&metric->alone, sign, &row.items[i], samples, error) < 0)
             return -1;
     return 0;
 }

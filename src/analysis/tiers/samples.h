@@ -9,6 +9,8 @@ const Metric *samples_metric(const Matrix *matrix, Sign sign);
  * from 0 to 1.
  */
 int samples_between_nodes(const Matrix *matrix, Sign sign, Cells *samples, Error *error);
+/* Likewise for bandwidth as it was in its round. None unless some cell is faster alone. */
+int samples_in_rounds(const Matrix *matrix, Cells *samples, Error *error);
 /* Appends the distances from one endpoint to the others of its node. */
 int samples_within_node(const Matrix *matrix, Sign sign, uint32_t from, Cells *samples,
                         Error *error);
