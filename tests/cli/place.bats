@@ -56,6 +56,13 @@ setup() {
     toposweep place holes.json --gpus 3 --json | jq -e '.placed | .bottleneck == null and .unmeasured == 1'
 }
 
+@test "the launch line asks for enough GPUs to reach the highest index" {
+    jq -n '{format: "toposweep-matrix", version: 1, endpoints: [{node: "a", index: (3, 0)}],
+        metrics: {bandwidth: {unit: "GB/s", values: [[null, 50], [50, null]]}}}' >gaps.json
+    run -0 toposweep place gaps.json --gpus 2
+    [[ $output == *" --gpus-per-node=4 "* ]]
+}
+
 @test "a request that can't be met gets its cause and no output" {
     while IFS='|' read -r cause options; do
         # shellcheck disable=SC2086 # the options are words

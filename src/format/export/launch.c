@@ -135,6 +135,13 @@ int export_rankfile(FILE *stream, const ExportSource *source, Error *error)
     return status;
 }
 
+/* Indexes count all of a node's GPUs, also those that the result lacks. */
+static size_t least_gpus(const Matrix *matrix, uint32_t node_id)
+{
+    const Node *node = &matrix->nodes[node_id];
+    return (size_t)matrix->endpoints[node->endpoints[node->endpoint_count - 1]].index + 1;
+}
+
 /* A GPU's index is its ordinal only in a step that sees all of its node's GPUs. Asking for them
  * makes srun refuse where that is not so. 0 if the nodes differ, or the endpoints are no GPUs. */
 static size_t gpus_per_node(const ExportSource *source)
@@ -144,7 +151,7 @@ static size_t gpus_per_node(const ExportSource *source)
         const Endpoint *endpoint = endpoint_at(source, rank);
         const Inventory *inventory = result_inventory(source->result, endpoint->node);
         size_t count = inventory ? inventory->gpu_count
-                                 : source->result->matrix.nodes[endpoint->node_id].endpoint_count;
+                                 : least_gpus(&source->result->matrix, endpoint->node_id);
         if (endpoint->kind != ENDPOINT_GPU || endpoint->shared || (rank && count != common))
             return 0;
         common = count;
