@@ -16,11 +16,14 @@ typedef struct {
     size_t size; /* a power of two */
 } Numbering;
 
+/* Keys come in runs, such as a node's partners, so a run stays together in memory. A taken slot is
+ * likely part of another run, and is left by an odd step that clears it. */
 static Slot *slot_of(const Numbering *numbering, uint64_t key)
 {
-    size_t at = random_mix(key) & (numbering->size - 1);
+    enum { RUN = 16 };
+    size_t at = (random_mix(key / RUN) * RUN + key % RUN) & (numbering->size - 1);
     while (numbering->slots[at].number && numbering->slots[at].key != key)
-        at = (at + 1) & (numbering->size - 1);
+        at = (at + RUN + 1) & (numbering->size - 1);
     return &numbering->slots[at];
 }
 
