@@ -23,6 +23,16 @@ void clock_doze(double since)
     clock_sleep(fmin(fmax((clock_now() - since) / 8, 20e-6), 2e-3));
 }
 
+bool clock_await_briefly(sem_t *semaphore)
+{
+    enum { SECOND = 1000000000, SLICE = SECOND / 20 };
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + SLICE) / SECOND;
+    until.tv_nsec = (until.tv_nsec + SLICE) % SECOND;
+    return sem_timedwait(semaphore, &until) == 0;
+}
+
 void clock_timestamp(char text[TIMESTAMP_SIZE])
 {
     time_t now = time(NULL);

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "node/host.h"
 
@@ -60,40 +59,6 @@ bool launcher_shows_terminal(const Launch *launch, int descriptor)
     char target[16] = "";
     text_format(link, sizeof link, "/proc/%ld/fd/%d", (long)getppid(), descriptor);
     return readlink(link, target, sizeof target - 1) > 0 && strncmp(target, "/dev/pts/", 9) == 0;
-}
-
-static int leader_path(char path[PATH_MAX], Error *error)
-{
-    const char *folder = getenv("PMIX_SERVER_TMPDIR");
-    const char *step = getenv("PMIX_NAMESPACE");
-    if (!folder || !step)
-        return error_set(error, "the launcher set no PMIX_SERVER_TMPDIR or PMIX_NAMESPACE");
-    uint64_t key = 0;
-    while (*step)
-        key = random_mix(key + (unsigned char)*step++);
-    char name[64];
-    text_format(name, sizeof name, "toposweep-leader-%llx", (unsigned long long)key);
-    return file_join(path, folder, name, error);
-}
-
-int launcher_announce_leader(const Launch *launch, Error *error)
-{
-    char path[PATH_MAX];
-    char text[16];
-    text_format(text, sizeof text, "%d\n", launch->rank);
-    return leader_path(path, error) < 0 ? -1 : file_write(path, text, strlen(text), error);
-}
-
-int launcher_find_leader(int *leader, Error *error)
-{
-    char path[PATH_MAX];
-    char *text;
-    size_t length;
-    if (leader_path(path, error) < 0 || file_read(path, 1 << 20, &text, &length, error) < 0)
-        return error_prefix(error, "can't find this node's first rank");
-    *leader = (int)strtol(text, NULL, 10);
-    free(text);
-    return 0;
 }
 
 int launcher_count_gpus(Error *error)

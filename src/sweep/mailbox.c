@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "link/mpi_gate.h"
+#include "sweep/bells.h"
 #include "sweep/interrupt.h"
 
 _Static_assert((int)TAG_NODE_REPORT < (int)FIRST_LINK_TAG, "control tags must not meet the links'");
@@ -28,6 +29,9 @@ typedef struct {
 struct Mailbox {
     int rank;
     bool uses_mpi;
+    int leader;
+    Bells *bells; /* NULL for a rank that has its node to itself */
+    int rings;    /* heard, less the messages that were taken for them */
     Transfers outgoing;
     Transfers incoming; /* in order of arrival */
 };
@@ -104,14 +108,35 @@ static int start_mpi(int size, Error *error)
     return 0;
 }
 
-Mailbox *mailbox_open(int rank, int size, Error *error)
+static int join(Mailbox *mailbox, const Launch *launch, Error *error)
 {
-    if (size > 1 && start_mpi(size, error) < 0)
-        return NULL;
+    bool leads = launch->local_rank == 0;
+    if (leads && launch->local_size > 1 && !(mailbox->bells = bells_open(launch, error)))
+        return -1;
+    if (mailbox->uses_mpi && start_mpi(launch->size, error) < 0)
+        return -1;
+    if (!leads && !(mailbox->bells = bells_open(launch, error)))
+        return -1;
+    mailbox->leader = leads ? launch->rank : bells_leader(mailbox->bells);
+    return 0;
+}
+
+Mailbox *mailbox_open(const Launch *launch, Error *error)
+{
     Mailbox *mailbox = memory_array(1, sizeof *mailbox, error);
-    if (mailbox)
-        *mailbox = (Mailbox){.rank = rank, .uses_mpi = size > 1};
-    return mailbox;
+    if (!mailbox)
+        return NULL;
+    *mailbox = (Mailbox){.rank = launch->rank, .uses_mpi = launch->size > 1};
+    if (join(mailbox, launch, error) == 0)
+        return mailbox;
+    bells_close(mailbox->bells);
+    free(mailbox);
+    return NULL;
+}
+
+int mailbox_leader(const Mailbox *mailbox)
+{
+    return mailbox->leader;
 }
 
 int mailbox_send(Mailbox *mailbox, int target, Tag tag, Packet *packet, Error *error)
@@ -133,6 +158,8 @@ int mailbox_send(Mailbox *mailbox, int target, Tag tag, Packet *packet, Error *e
     if (!to_self && MPI_Isend(transfer->packet.bytes, (int)transfer->packet.size, MPI_BYTE, target,
                               (int)tag, MPI_COMM_WORLD, &transfer->request) != MPI_SUCCESS)
         packet_free(&list->items[--list->count].packet);
+    else if (!to_self && mailbox->bells)
+        bells_ring(mailbox->bells, target);
     return 0;
 }
 
@@ -223,10 +250,24 @@ static bool take_arrived(Mailbox *mailbox, Tag tag, Packet *packet)
     return false;
 }
 
+/* Whether every other rank that sends this here is of this node, and so rings. */
+static bool is_rung_for(const Mailbox *mailbox, Tag tag)
+{
+    return mailbox->bells && (tag == TAG_HELLO || tag == TAG_REPORT ||
+                              (tag == TAG_ORDER && mailbox->leader != mailbox->rank));
+}
+
 int mailbox_receive(Mailbox *mailbox, Tag tag, double deadline, Packet *packet, Error *error)
 {
-    reap_sends(mailbox);
+    bool rung_for = is_rung_for(mailbox, tag);
     for (double since = clock_now(); !take_arrived(mailbox, tag, packet);) {
+        /* A message under way needs both ends to keep calling MPI. */
+        bool sending = reap_sends(mailbox);
+        bool sleeps = rung_for && mailbox->rings <= 0 && !sending && clock_now() < deadline;
+        if (sleeps && clock_await_briefly(bells_own(mailbox->bells))) {
+            mailbox->rings++;
+            since = clock_now();
+        }
         int started = mailbox->uses_mpi ? start_receive(mailbox, tag, error) : 0;
         if (started < 0)
             return -1;
@@ -234,8 +275,10 @@ int mailbox_receive(Mailbox *mailbox, Tag tag, double deadline, Packet *packet, 
             continue;
         if (interrupt_wait_is_over(deadline))
             return 0;
-        clock_doze(since);
+        if (!sleeps)
+            clock_doze(since);
     }
+    mailbox->rings -= rung_for && packet->source != mailbox->rank;
     return 1;
 }
 
@@ -256,6 +299,7 @@ int mailbox_close(Mailbox *mailbox, Error *error)
     int status = mailbox->uses_mpi ? check_mpi(MPI_Finalize(), "MPI_Finalize", error) : 0;
     free_transfers(&mailbox->outgoing);
     free_transfers(&mailbox->incoming);
+    bells_close(mailbox->bells);
     free(mailbox);
     return status;
 }

@@ -2,6 +2,7 @@
  * oneself needs no MPI. A peer that MPI can't reach is simply silent. */
 #pragma once
 
+#include "sweep/launcher.h"
 #include "sweep/protocol.h"
 
 /* Zeroed, it is empty. Its bytes are released with packet_free or by sending it. */
@@ -22,7 +23,9 @@ typedef struct Mailbox Mailbox;
 /* The MPI library's name and version, or nothing. Needs no MPI_Init. */
 void mailbox_version(char *text, size_t size);
 /* Starts MPI if there is more than one rank. */
-Mailbox *mailbox_open(int rank, int size, Error *error);
+Mailbox *mailbox_open(const Launch *launch, Error *error);
+/* The first rank of this node. */
+int mailbox_leader(const Mailbox *mailbox);
 /* Takes the packet's bytes over, also on failure. */
 int mailbox_send(Mailbox *mailbox, int target, Tag tag, Packet *packet, Error *error);
 /* Lets recent sends leave before the caller stops driving MPI. */

@@ -17,7 +17,6 @@ static const double elsewhere_seconds = 6 * 3600;
 typedef struct {
     const Order *order;
     const Task *tasks;
-    const Packet *packet;
     double deadline; /* of the visit */
 } Duty;
 
@@ -122,21 +121,34 @@ static int do_own_task(Rank *rank, const Duty *duty, Error *error)
     return 0;
 }
 
-static bool concerns(const Duty *duty, int sibling)
+/* A rank gets its own task, or all of them for a node's visit. Without one, it gets only the orders
+ * that are for everybody, and `copy` stays empty. */
+static int copy_order(const Duty *duty, int sibling, Packet *copy, Error *error)
 {
-    for (size_t i = 0; i < duty->order->task_count; i++)
-        if (duty->tasks[i].self.rank == sibling)
-            return true;
-    return duty->order->kind == ORDER_DISMISS || duty->order->kind == ORDER_ROLL_CALL;
+    Order order = *duty->order;
+    const Task *own = duty->tasks;
+    while (own < duty->tasks + order.task_count && own->self.rank != sibling)
+        own++;
+    bool has_task = own < duty->tasks + order.task_count;
+    if (!has_task && order.kind != ORDER_DISMISS && order.kind != ORDER_ROLL_CALL)
+        return 0;
+    bool whole = order.kind == ORDER_MEASURE && order.visit == VISIT_NODE;
+    order.task_count = whole ? order.task_count : has_task;
+    if (packet_put(copy, &order, sizeof order, error) < 0)
+        return -1;
+    return packet_put(copy, whole ? duty->tasks : own, order.task_count * sizeof(Task), error);
 }
 
 static int pass_on(Rank *rank, const Duty *duty, Error *error)
 {
     for (size_t i = 0; i < rank->sibling_count; i++) {
         Packet copy = {0};
-        if (concerns(duty, rank->siblings[i]) &&
-            (packet_put(&copy, duty->packet->bytes, duty->packet->size, error) < 0 ||
-             mailbox_send(rank->mailbox, rank->siblings[i], TAG_ORDER, &copy, error) < 0))
+        if (copy_order(duty, rank->siblings[i], &copy, error) < 0) {
+            packet_free(&copy);
+            return -1;
+        }
+        if (copy.size > 0 &&
+            mailbox_send(rank->mailbox, rank->siblings[i], TAG_ORDER, &copy, error) < 0)
             return -1;
     }
     mailbox_flush(rank->mailbox, clock_now() + settings_grace(rank->settings) / 4);
@@ -213,8 +225,7 @@ int rank_obey(Rank *rank, Error *error)
     if (received <= 0)
         return received < 0 ? -1
                             : error_set(error, "no word from the coordinator for %g s", patience);
-    Duty duty = {
-        .order = packet_take(&packet, sizeof(Order)), .packet = &packet, .deadline = clock_now()};
+    Duty duty = {.order = packet_take(&packet, sizeof(Order)), .deadline = clock_now()};
     int status = -1;
     if (duty.order && (duty.tasks = packet_take(&packet, duty.order->task_count * sizeof(Task)))) {
         if (duty.order->kind != ORDER_ROLL_CALL)

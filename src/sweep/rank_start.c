@@ -200,8 +200,7 @@ static int say_hello(Rank *rank, Error *error)
     Packet packet = {0};
     if (leads(rank))
         return send_node_hello(rank, error);
-    if (launcher_find_leader(&rank->leader, error) < 0 ||
-        packet_put(&packet, &rank->hello, sizeof rank->hello, error) < 0)
+    if (packet_put(&packet, &rank->hello, sizeof rank->hello, error) < 0)
         return -1;
     return mailbox_send(rank->mailbox, rank->leader, TAG_HELLO, &packet, error);
 }
@@ -209,8 +208,7 @@ static int say_hello(Rank *rank, Error *error)
 static int start(Rank *rank, Error *error)
 {
     const Launch *launch = &rank->launch;
-    if (leads(rank) && launch->local_size > 1 && launcher_announce_leader(launch, error) < 0)
-        return -1;
+
     if (take_seat(rank, error) < 0) {
         rank->hello.seat.idle = true;
         TEXT_COPY(rank->hello.failure, error->text);
@@ -222,9 +220,10 @@ static int start(Rank *rank, Error *error)
     if (is_seated(rank))
         open_station(rank);
     /* Until here a signal ends the process: there is nothing to save yet. */
-    if (!(rank->mailbox = mailbox_open(launch->rank, launch->size, error)) ||
+    if (!(rank->mailbox = mailbox_open(launch, error)) ||
         interrupt_listen(launch->rank == COORDINATOR, error) < 0)
         return -1;
+    rank->leader = mailbox_leader(rank->mailbox);
     rank->hello.mpi_has_rdma = host_rdma_in_use();
     if (is_seated(rank))
         find_refusals(rank);
@@ -240,7 +239,7 @@ Rank *rank_start(const Launch *launch, const Settings *settings, Error *error)
     rank->launch = *launch;
     rank->settings = settings;
     rank->started = clock_now();
-    rank->leader = rank->hello.rank = launch->rank;
+    rank->hello.rank = launch->rank;
     /* After a failure the worker may still be using the rank, which the process's end releases. */
     return start(rank, error) < 0 ? NULL : rank; // NOLINT(clang-analyzer-unix.Malloc)
 }

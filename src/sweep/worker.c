@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -50,17 +49,6 @@ Worker *worker_start(Error *error)
     return worker;
 }
 
-/* The wall clock may step, so it only bounds one short wait and never sets the deadline. */
-static bool ends_soon(Worker *worker)
-{
-    enum { SECOND = 1000000000, SLICE = SECOND / 20 };
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += (until.tv_nsec + SLICE) / SECOND;
-    until.tv_nsec = (until.tv_nsec + SLICE) % SECOND;
-    return sem_timedwait(&worker->done, &until) == 0;
-}
-
 bool worker_run(Worker *worker, void (*job)(void *), void *argument, double deadline)
 {
     if (worker->abandoned)
@@ -71,7 +59,7 @@ bool worker_run(Worker *worker, void (*job)(void *), void *argument, double dead
     worker->paused = false;
     for (bool ended = false; !ended && !worker->abandoned;) {
         double before = clock_now();
-        ended = ends_soon(worker);
+        ended = clock_await_briefly(&worker->done);
         double waited = clock_now() - before;
         if (waited > pause_seconds) {
             worker->paused = true;
