@@ -82,6 +82,8 @@ static int compare_name_to_crew(const void *name, const void *crew)
 
 Crew *meeting_crew(const Meeting *meeting, const char *node)
 {
+    if (meeting->crew_count == 0)
+        return NULL;
     return bsearch(node, meeting->crews, meeting->crew_count, sizeof(Crew), compare_name_to_crew);
 }
 

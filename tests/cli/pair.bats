@@ -42,7 +42,7 @@ gives() {
     gives '.series | map([.bytes, (.samples | length, (map(.count) | unique))])' '[[8,1500,[3]]]'
     gives '.series[0].samples | all(.cycles > 0 and (.value * 6e-6 / .seconds - 1 | fabs < 1e-4))' true
     gives '[.endpoints[] | [.index, .pci, .clock_mhz > 0]]' '[[3,"0000:32:00.0",true],[1,"0000:22:00.0",true]]'
-    examine 0 3 1 --size 3K:20K --count 3 --repeats 4 --probe bandwidth_read
+    examine 0 3 1 --size 3K:20K --count 3 --repeats 4 --probes bandwidth_read
     gives '[.cells[].bytes] | unique' '[3072,6144,12288,20480]'
     gives '[.series[] | .samples | length]' '[4,4,4,4,4,4,4,4]'
     gives 'all(.series[]; 3e-9 * .bytes / (.samples[] | .seconds * .value) - 1 | fabs < 1e-4)' true
