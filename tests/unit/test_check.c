@@ -152,6 +152,124 @@ static void unbridged_nodes_among_bridged_ones_are_design(void **state)
                                       .noise = 0.01});
 }
 
+static void a_few_nodes_of_another_type_share_the_tiers(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < 24; seed++)
+        assert_exact((Simulation){.seed = (uint64_t)seed,
+                                  .nodes = 8,
+                                  .other_nodes = 2 + seed % 3,
+                                  .other_design = SIM_PCIE,
+                                  .other_nic_share = seed % 2 ? 0.5 : 1,
+                                  .tiers = 2,
+                                  .leaf_nodes = 2 + 2 * (seed / 12),
+                                  .tier_cost = 0.3,
+                                  .shuffled_nodes = true});
+}
+
+static void a_failed_part_does_not_put_its_neighbour_in_the_wrong(void **state)
+{
+    (void)state;
+    build((Simulation){.nodes = 4,
+                       .tiers = 2,
+                       .leaf_nodes = 2,
+                       .tier_cost = 0.3,
+                       .fault_count = 1,
+                       .faults = {{SIM_UNREACHABLE_NODE, 1, .loss = 0}}});
+    assert_findings("fault:failed-node note:slow-node");
+    build((Simulation){
+        .nodes = 4,
+        .fault_count = 2,
+        .faults = {{SIM_UNREACHABLE_NODE, 1, .loss = 0}, {SIM_SLOW_NODE, .loss = 0.3}}});
+    assert_findings("fault:slow-node fault:failed-node");
+}
+
+static void a_part_explains_its_only_link_in_a_zone(void **state)
+{
+    (void)state;
+    assert_exact((Simulation){.nodes = 6,
+                              .gpus = 2,
+                              .fault_count = 1,
+                              .faults = {{SIM_SLOW_NODE_ALL_OVER, 1, .loss = 0.2}}});
+    assert_exact((Simulation){.nodes = 2,
+                              .rails = SIM_SEPARATE_RAILS,
+                              .fault_count = 1,
+                              .faults = {{SIM_SLOW_GPU, 1, 3, .loss = 0.2}}});
+}
+
+/* Each pair's bandwidth becomes one measurement, written twice. */
+static void mirror(void)
+{
+    Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+    for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+        if (cell->from > cell->to)
+            cell->value = cells_get(cells, cell->to, cell->from);
+}
+
+static void tiers_are_not_taken_for_noise_in_a_mirrored_matrix(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < 16; seed++) {
+        build((Simulation){.seed = (uint64_t)seed,
+                           .nodes = 8,
+                           .gpus = 1,
+                           .tiers = 3,
+                           .leaf_nodes = 2,
+                           .tier_cost = 0.25,
+                           .shuffled_nodes = true,
+                           .bandwidth_only = true,
+                           .fault_count = 1,
+                           .faults = {{SIM_SLOW_NODE, seed % 8, .loss = 0.12}}});
+        mirror();
+        assert_findings("fault:slow-node");
+    }
+}
+
+static void a_few_cells_do_not_show_a_quiet_machine(void **state)
+{
+    (void)state;
+    build((Simulation){.nodes = 1, .gpus = 3, .noise = 1e-6, .bandwidth_only = true});
+    scale(METRIC_BANDWIDTH, neighbours, 0.935);
+    mirror();
+    assert_findings("");
+    scale(METRIC_BANDWIDTH, neighbours, 0.9);
+    assert_findings("fault:slow-link");
+}
+
+static void a_dead_gpu_leaves_the_rest_of_its_design_sound(void **state)
+{
+    (void)state;
+    for (int gpu = 0; gpu < 8; gpu++) {
+        Simulation simulation = {.nodes = 1,
+                                 .design = SIM_CUBE_MESH,
+                                 .fault_count = 1,
+                                 .faults = {{SIM_DEAD_GPU, 0, gpu, .loss = 0}}};
+        assert_exact(simulation);
+        simulation.nodes = 1 + gpu / 4;
+        simulation.design = SIM_BRIDGE;
+        simulation.gpus = 4;
+        simulation.faults[0].gpu = gpu % 4;
+        assert_exact(simulation);
+    }
+}
+
+static void one_slow_link_of_two_near_pairs_is_found(void **state)
+{
+    (void)state;
+    Simulation simulation = {.nodes = 1,
+                             .gpus = 4,
+                             .design = SIM_BRIDGE,
+                             .fault_count = 1,
+                             .faults = {{SIM_SLOW_LINK, 0, 2, 0, 3, 0.3}}};
+    assert_exact(simulation);
+    simulation.nodes = 2;
+    simulation.design = SIM_PCIE;
+    for (int percent = 10; percent < 40; percent += 2) {
+        simulation.faults[0].loss = percent / 100.0;
+        assert_exact(simulation);
+    }
+}
+
 static void a_gpu_of_two_is_told_from_its_link(void **state)
 {
     (void)state;
@@ -521,6 +639,13 @@ int main(void)
         cmocka_unit_test(every_design_is_silent),
         cmocka_unit_test(mixed_node_types_are_design),
         cmocka_unit_test(unbridged_nodes_among_bridged_ones_are_design),
+        cmocka_unit_test(a_few_nodes_of_another_type_share_the_tiers),
+        cmocka_unit_test(a_failed_part_does_not_put_its_neighbour_in_the_wrong),
+        cmocka_unit_test(a_part_explains_its_only_link_in_a_zone),
+        cmocka_unit_test(tiers_are_not_taken_for_noise_in_a_mirrored_matrix),
+        cmocka_unit_test(a_few_cells_do_not_show_a_quiet_machine),
+        cmocka_unit_test(a_dead_gpu_leaves_the_rest_of_its_design_sound),
+        cmocka_unit_test(one_slow_link_of_two_near_pairs_is_found),
         cmocka_unit_test(a_gpu_of_two_is_told_from_its_link),
         cmocka_unit_test(unequal_switches_are_no_fault),
         cmocka_unit_test(one_lost_nvlink_of_18_is_found),

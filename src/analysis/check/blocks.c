@@ -41,6 +41,18 @@ static uint64_t layer_of_block(const void *context, size_t block)
     return blocks->layer_key(blocks->context, partition_group(&blocks->blocks, block).members[0]);
 }
 
+/* Without one of four GPUs, its neighbour is equally far from both of the others. */
+static bool is_remnant_of_two_pairs(const Survey *survey, const Sample *any, const Edge *edges,
+                                    size_t count)
+{
+    const Cluster *cluster = survey->cluster;
+    if (survey->zone != ZONE_NODE || count != 3 || any->path != PATH_UNKNOWN ||
+        cluster->matrix->nodes[cluster->node_of[any->from]].endpoint_count != 4)
+        return false;
+    double scores[] = {edges[0].score, edges[1].score, edges[2].score};
+    return statistics_median(scores, 3) - statistics_quantile(scores, 3, 0) < 4 * survey->noise;
+}
+
 static int expect_layer(Survey *survey, const Partition *blocks, Group layer, Error *error)
 {
     Edge *edges = memory_array(layer.count, sizeof *edges, error);
@@ -59,10 +71,13 @@ static int expect_layer(Survey *survey, const Partition *blocks, Group layer, Er
         variance += (cells > 2 ? 1.5 : 1) / cells / (double)layer.count;
     }
     int status = graph_expect(edges, layer.count, survey->noise * sqrt(variance), error);
+    const Sample *any = &survey->samples[partition_group(blocks, layer.members[0]).members[0]];
+    bool remnant = is_remnant_of_two_pairs(survey, any, edges, layer.count);
     for (size_t i = 0; i < layer.count; i++) {
         Group block = partition_group(blocks, layer.members[i]);
         for (size_t k = 0; k < block.count; k++)
-            survey->samples[block.members[k]].expected += (float)edges[i].expected;
+            survey->samples[block.members[k]].expected +=
+                (float)(remnant ? edges[i].score : edges[i].expected);
     }
     free(edges);
     return status;

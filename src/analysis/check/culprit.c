@@ -166,6 +166,13 @@ static int merge_node(const Merger *merger, uint32_t id, uint32_t *scratch, Erro
     return 0;
 }
 
+static bool lose_alike(const Culprit *part, const Culprit *link)
+{
+    return part->symptom == link->symptom &&
+           fabs(part->tally.loss - link->tally.loss) < fmax(0.05, 3 * link->noise);
+}
+
+/* A part that has too few cells in a zone to be named there still explains a like loss. */
 static Culprit *explanation_of(const Merger *merger, const Culprit *pair, uint32_t endpoint)
 {
     Culprit *parts[] = {merger->of_node[merger->cluster->node_of[endpoint]],
@@ -173,7 +180,8 @@ static Culprit *explanation_of(const Merger *merger, const Culprit *pair, uint32
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] && !parts[i]->absorbed && parts[i]->severity <= pair->severity &&
             has_failed(parts[i]) >= has_failed(pair) &&
-            (parts[i]->zones & pair->zones || parts[i]->zones & ZONE_SINGLE))
+            (parts[i]->zones & pair->zones || parts[i]->zones & ZONE_SINGLE ||
+             lose_alike(parts[i], pair)))
             return parts[i];
     return NULL;
 }
@@ -183,8 +191,7 @@ static void charge_link_to_gpu(const Merger *merger, const Culprit *link)
 {
     for (size_t end = 0; end < 2; end++) {
         Culprit *gpu = merger->of_endpoint[link->members[end]];
-        if (is_network_only(gpu) && gpu->symptom == link->symptom &&
-            fabs(gpu->tally.loss - link->tally.loss) < fmax(0.05, 3 * link->noise))
+        if (is_network_only(gpu) && lose_alike(gpu, link))
             gpu->zones |= ZONE_NODE;
     }
 }

@@ -192,6 +192,65 @@ static int find_slot_offsets(const Fabric *fabric, Error *error)
     return status;
 }
 
+static uint64_t whole_layer_key(const void *context, size_t position)
+{
+    const Fabric *fabric = context;
+    return kind_of(fabric, &fabric->survey->samples[position]);
+}
+
+/* By type: how far its nodes' best blocks lie below those of the best type, as with slower NICs. */
+static int find_handicaps(const Fabric *fabric, double *handicaps, Error *error)
+{
+    const Survey *survey = fabric->survey;
+    const Cluster *cluster = survey->cluster;
+    size_t nodes = cluster->matrix->node_count;
+    for (size_t type = 0; type < nodes; type++)
+        handicaps[type] = NAN;
+    Partition blocks;
+    int status = partition_create(&blocks, survey->count, block_key, fabric, error);
+    double best = NAN;
+    for (size_t i = 0; i < blocks.count; i++) {
+        Group block = partition_group(&blocks, i);
+        const Sample *first = &survey->samples[block.members[0]];
+        double level = survey_block_level(survey, block);
+        for (int end = 0; end < 2; end++) {
+            double *own = &handicaps[type_of(cluster, end ? first->to : first->from)];
+            *own = fmax(*own, level);
+        }
+        best = fmax(best, level);
+    }
+    partition_free(&blocks);
+    for (size_t type = 0; type < nodes; type++)
+        handicaps[type] =
+            best - handicaps[type] > fmax(0.04, 3 * survey->noise) ? best - handicaps[type] : 0;
+    return status;
+}
+
+/* Types may differ in their NICs, so each pair of types has a design of its own. But a few nodes of
+ * one type show too little of the switches that all share: a cell is sound by either view. */
+static int expect_of_mixed_types(const Fabric *fabric, Error *error)
+{
+    Survey *survey = fabric->survey;
+    const Cluster *cluster = survey->cluster;
+    Survey whole = *survey;
+    whole.samples = memory_copy(survey->samples, survey->count, sizeof(Sample), error);
+    double *handicaps = memory_array(cluster->matrix->node_count, sizeof *handicaps, error);
+    int status = whole.samples && handicaps ? find_handicaps(fabric, handicaps, error) : -1;
+    for (size_t i = 0; i < whole.count && status == 0; i++)
+        whole.samples[i].expected -= (float)fmax(handicaps[type_of(cluster, whole.samples[i].from)],
+                                                 handicaps[type_of(cluster, whole.samples[i].to)]);
+    if (status < 0 ||
+        survey_expect_by_graph(&whole, block_key, whole_layer_key, fabric, error) < 0 ||
+        survey_expect_by_graph(survey, block_key, layer_key, fabric, error) < 0)
+        status = -1;
+    for (size_t i = 0; i < whole.count && status == 0; i++)
+        if (survey->samples[i].expected - whole.samples[i].expected > fmax(0.03, 2 * survey->noise))
+            survey->samples[i].expected = whole.samples[i].expected;
+    free(whole.samples);
+    free(handicaps);
+    return status;
+}
+
 int survey_expect_network(Survey *survey, Error *error)
 {
     const Matrix *matrix = survey->cluster->matrix;
@@ -215,5 +274,7 @@ int survey_expect_network(Survey *survey, Error *error)
     for (uint32_t i = 0; i < matrix->endpoint_count; i++)
         if (matrix->endpoints[i].rail == UNKNOWN)
             survey->rail_of[i] = (int)rail_of(&fabric, i);
+    if (survey->cluster->type_sizes[survey->cluster->type_of[0]] < matrix->node_count)
+        return expect_of_mixed_types(&fabric, error);
     return survey_expect_by_graph(survey, block_key, layer_key, &fabric, error);
 }

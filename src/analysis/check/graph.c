@@ -9,6 +9,8 @@
 static const double least_tolerance = 0.03;
 /* Minus the logarithm of the chance that an edge lies on no level: one in a thousand. */
 static const double stray_cost = 7;
+/* A bridged pair is this much faster than one without a bridge, at least. */
+static const double unlike_links = 0.55;
 enum { CREDIT_LIMIT = 3 };
 
 static uint64_t end_key(const void *edges, size_t position)
@@ -148,6 +150,24 @@ static void assign_levels(Graph *graph)
     }
 }
 
+/* Four vertices in two near pairs: a level of two edges, which one damaged edge leaves unseen. */
+static void match_two_pairs(Graph *graph)
+{
+    if (graph->vertex_count != 4 || graph->edge_count != 6)
+        return;
+    Edge *near[2] = {NULL, NULL};
+    size_t count = 0;
+    for (Edge *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++)
+        if (edge->score > edge->expected + 2 * graph->tolerance)
+            near[count++ % 2] = edge;
+    if (count != 2 || fabs(near[0]->score - near[1]->score) > unlike_links)
+        return;
+    for (size_t i = 0; i < 4; i++)
+        if (near[0]->ends[i / 2] == near[1]->ends[i % 2])
+            return;
+    near[0]->expected = near[1]->expected = fmax(near[0]->score, near[1]->score);
+}
+
 int graph_expect(Edge *edges, size_t count, double noise, Error *error)
 {
     Graph graph = {
@@ -166,6 +186,7 @@ int graph_expect(Edge *edges, size_t count, double noise, Error *error)
         status = shift_vertices(&graph, error);
     if (status == 0 && graph.level_count > 0) {
         assign_levels(&graph);
+        match_two_pairs(&graph);
         status = graph_mend_pattern(&graph, error);
     }
     /* Shifts are guesses: no design is better than everything that was measured. */

@@ -171,6 +171,12 @@ static bool doubt_hubs(const Clustering *clustering)
     return found;
 }
 
+/* Noise carries a few edges of a large level just above it. */
+static bool is_tail_of(const Graph *graph, const Level *level, const Level *below)
+{
+    return 12 * level->size <= below->size && level->centre - below->centre < 2 * graph->tolerance;
+}
+
 /* The design begins at the lowest level that repeats or, if none does, at the highest of weight.
  * Above it, whatever no single culprit could cause is kept too. */
 static void keep_design(Graph *graph)
@@ -186,8 +192,10 @@ static void keep_design(Graph *graph)
             continue;
     size_t kept = 0;
     for (size_t i = lowest; i < graph->level_count; i++)
-        if (i == lowest || graph->levels[i].disjoint > 1.4 || graph->levels[i].repeats ||
-            (graph->credit > 0 && i + 1 == graph->level_count))
+        if (i == lowest || graph->levels[i].repeats ||
+            ((graph->levels[i].disjoint > 1.4 ||
+              (graph->credit > 0 && i + 1 == graph->level_count)) &&
+             !is_tail_of(graph, &graph->levels[i], &graph->levels[kept - 1])))
             graph->levels[kept++] = graph->levels[i];
     graph->level_count = kept;
 }

@@ -99,7 +99,8 @@ static void restore_symmetry(Graph *graph, double level, const Vertex *vertices)
     for (size_t i = 0; i < count; i++)
         full = vertices[i].degree > full ? vertices[i].degree : full;
     size_t lacking = 0;
-    bool certain = true;
+    /* Take a vertex out of a mesh, and its neighbours lack an edge too. */
+    bool certain = count % 4 == 0;
     for (size_t i = 0; i < count; i++) {
         lacking += full - vertices[i].degree;
         certain &= !graph->doubted[i];

@@ -22,6 +22,7 @@ typedef struct {
     double gap;      /* the usual difference; negative if it is the slower */
     double agreeing; /* the share of its cells that differ by just that */
     bool dented;     /* many of its cells read the other's design, and none reads more */
+    bool one_link;   /* all of its cells but one do */
     bool uneven;     /* some of its GPUs differ and some don't, as no other design would */
     bool outruns;    /* it has a link that is much faster than that */
 } Likeness;
@@ -84,9 +85,12 @@ static Likeness compare_designs(const Survey *survey, const Node *node, const No
             if (fabsf(own->expected - theirs->expected) > margin)
                 differing |= UINT64_C(1) << a % 64 | UINT64_C(1) << b % 64;
         }
-    Likeness likeness = {count ? statistics_median(survey->scratch, count) : 0, !count,
+    Likeness likeness = {count ? statistics_median(survey->scratch, count) : 0,
+                         !count,
                          3 * equal >= count && !faster,
-                         (size_t)__builtin_popcountll(differing) < node->endpoint_count, false};
+                         count >= 6 && equal + 1 == count,
+                         (size_t)__builtin_popcountll(differing) < node->endpoint_count,
+                         false};
     for (size_t i = 0; i < count; i++) {
         likeness.agreeing += (fabs(survey->scratch[i] - likeness.gap) <= margin) / (double)count;
         likeness.outruns |=
@@ -105,7 +109,8 @@ static bool is_damaged_form(const Survey *survey, uint32_t odd, uint32_t common)
     Likeness likeness = compare_designs(survey, &nodes[odd], &nodes[common]);
     bool same_model = cluster->matrix->endpoints[nodes[odd].endpoints[0]].model[0];
     bool same_shape = likeness.agreeing >= 0.95 || (few == 1 && likeness.agreeing >= 0.7);
-    if (likeness.dented && (few == 1 ? many > 1 : likeness.uneven && many >= 2 * few))
+    if (likeness.dented &&
+        (few == 1 ? many > 1 || likeness.one_link : likeness.uneven && many >= 2 * few))
         return true;
     if (few > many || likeness.gap > same_level || (few == many && few > 1))
         return false;

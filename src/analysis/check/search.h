@@ -43,4 +43,4 @@ double standard_floor(const Search *search, const Suspect *suspect, const Sample
 double standard_chance(const Survey *survey, double noise, size_t cells, size_t suspects);
 
 /* Lowers a culprit to a note, with a remark, where its figures prove no fault. */
-void standard_weigh(const Search *search, Culprit *culprit);
+void standard_weigh(Search *search, Culprit *culprit);

@@ -79,8 +79,7 @@ uint32_t *group_grow(Search *search, const Suspect *seed, double loss, const boo
     return members;
 }
 
-/* The group's usual latency to the rest, over the longest that is common among the rest. */
-static double distance_ratio(Search *search, const Suspect *group)
+double group_distance_ratio(Search *search, const Suspect *group)
 {
     const Cluster *cluster = search->survey->cluster;
     const Metric *latency = matrix_metric(cluster->matrix, metric_catalogue[METRIC_LATENCY].name);
@@ -145,8 +144,9 @@ int group_judge(Search *search, const Suspect *group, const Tally *tally, Error 
             cluster->type_sizes[cluster->type_of[cluster->node_of[group->own.members[0]]]] > 1;
     } else if (!metric_lower_is_better(survey->metric)) {
         /* A further tier adds hops, and a damaged uplink does not. */
-        double ratio = distance_ratio(search, group);
-        damaged |= isnan(ratio) ? is_a_leaf_among_leaves(search, group, tally) : ratio < 1.04;
+        double ratio = group_distance_ratio(search, group);
+        damaged |= isnan(ratio) ? is_a_leaf_among_leaves(search, group, tally)
+                                : ratio < GROUP_FARTHER_RATIO;
         undecided = !damaged && survey->metric == cluster_main_metric(cluster);
     }
     if (damaged) {

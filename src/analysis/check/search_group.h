@@ -10,3 +10,8 @@ uint32_t *group_grow(Search *search, const Suspect *seed, double loss, const boo
                      Suspect *group, Error *error);
 /* Convicts the group, or takes it for a small tier of the design and allows for its loss. */
 int group_judge(Search *search, const Suspect *group, const Tally *tally, Error *error);
+
+/* The group's usual latency to the rest, over the longest that is common among the rest; NAN
+ * without latencies. One more hop adds at least GROUP_FARTHER_RATIO. */
+double group_distance_ratio(Search *search, const Suspect *group);
+#define GROUP_FARTHER_RATIO 1.04

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analysis/check/disorder.h"
-#include "analysis/check/search.h"
+#include "analysis/check/search_group.h"
 
 /* Healthy GPUs differ by up to 4% in one direction, and one NVLink of 18 is 5.6% in both. */
 static const double gpu_floor = 0.043;
@@ -107,7 +107,20 @@ static bool may_be_farther(const Survey *survey, const Culprit *culprit)
            added <= tier_microseconds;
 }
 
-static const char *reason_for_doubt(const Search *search, const Culprit *culprit)
+/* Of four nodes on two switches, the one whose neighbour failed is far from all others. */
+static bool may_have_lost_its_neighbour(Search *search, const Culprit *culprit)
+{
+    const Survey *survey = search->survey;
+    if (survey->zone != ZONE_NETWORK || survey->cluster->matrix->node_count != 4 ||
+        culprit->suspect.unit != UNIT_NODE || culprit->suspect.way != WAY_BOTH)
+        return false;
+    bool lost = false;
+    for (const Culprit *other = search->culprits->items; other < culprit; other++)
+        lost |= other->symptom >= SYMPTOM_FAILED && other->suspect.unit == UNIT_NODE;
+    return lost && !(group_distance_ratio(search, &culprit->suspect) < GROUP_FARTHER_RATIO);
+}
+
+static const char *reason_for_doubt(Search *search, const Culprit *culprit)
 {
     const Survey *survey = search->survey;
     const Cluster *cluster = survey->cluster;
@@ -126,6 +139,8 @@ static const char *reason_for_doubt(const Search *search, const Culprit *culprit
         return "it was measured once, and not again alone";
     if (rank == RANK_TIME && may_be_farther(survey, culprit))
         return "the node may just be behind another switch";
+    if (may_have_lost_its_neighbour(search, culprit))
+        return "its only near neighbour may be the one that failed";
     /* Two GPUs on a bridge or a socket and one apart are a design. Half is a lane count. */
     if (survey->zone == ZONE_NODE && survey->count <= 6 && !is_pair(culprit->suspect.unit) &&
         typical->path == PATH_UNKNOWN && fabs(tally->loss - M_LN2) > 0.2)
@@ -135,7 +150,7 @@ static const char *reason_for_doubt(const Search *search, const Culprit *culprit
     return NULL;
 }
 
-void standard_weigh(const Search *search, Culprit *culprit)
+void standard_weigh(Search *search, Culprit *culprit)
 {
     if (!search->failures && (culprit->remark = reason_for_doubt(search, culprit)))
         culprit->severity = SEVERITY_NOTE;

@@ -12,7 +12,8 @@ static const double least_noise = 0.001;
 /* Far beyond any measurement; it bounds the number of levels. */
 static const double score_limit = 30;
 static const double usual_noise_limit = 0.025;
-enum { NOISE_SAMPLES = 4096, SMALL_SURVEY = 200 };
+static const double usual_noise = 0.02;
+enum { NOISE_SAMPLES = 4096, QUARTETS = 512, SMALL_SURVEY = 200 };
 
 double survey_score(const Metric *metric, double value)
 {
@@ -127,6 +128,50 @@ static double noise_of_triangles(const Survey *survey)
     return count >= 6 ? statistics_spread(survey->scratch, count, 0) / sqrt(6) : NAN;
 }
 
+static double score_between(const Survey *survey, uint32_t from, uint32_t to)
+{
+    const Sample *sample = survey_find(survey, from, to);
+    return sample ? sample->score : NAN;
+}
+
+/* One of the sender's partners, at random. */
+static uint32_t some_partner(const Survey *survey, uint32_t from, uint64_t *random)
+{
+    Cells row = cells_row(&survey->metric->values, from);
+    const Node *node = &survey->cluster->matrix->nodes[survey->cluster->node_of[from]];
+    if (survey->zone == ZONE_NODE)
+        return node->endpoints[random_below(random, node->endpoint_count)];
+    return row.count ? row.items[random_below(random, row.count)].to : from;
+}
+
+/* Four endpoints pair off in three ways. Under any tree of switches the two worse ways have equal
+ * sums, even if some of the four are slow. Their gap has a median of about 1.15 deviations. */
+static double noise_of_quartets(const Survey *survey)
+{
+    double gaps[QUARTETS];
+    size_t count = 0;
+    uint64_t random = 0;
+    for (size_t i = 0; i < NOISE_SAMPLES && count < QUARTETS && survey->count > 0; i++) {
+        const Sample *sample = &survey->samples[random_below(&random, survey->count)];
+        uint32_t c = some_partner(survey, sample->from, &random);
+        uint32_t d = some_partner(survey, sample->from, &random);
+        double sums[] = {
+            sample->score + score_between(survey, c, d),
+            score_between(survey, sample->from, c) + score_between(survey, sample->to, d),
+            score_between(survey, sample->from, d) + score_between(survey, sample->to, c)};
+        if (!isnan(sums[0] + sums[1] + sums[2]))
+            gaps[count++] = statistics_median(sums, 3) - statistics_quantile(sums, 3, 0);
+    }
+    return count >= 16 ? statistics_median(gaps, count) / 1.15 : NAN;
+}
+
+/* A few cells can agree by luck, and so don't show that a machine is quieter than most. */
+static double tempered(const Survey *survey, double noise)
+{
+    double known = fmax(0, (double)survey->count / (survey->mirrored ? 2 : 1) - 2);
+    return fmax(noise, sqrt((known * noise * noise + 2 * usual_noise * usual_noise) / (known + 2)));
+}
+
 /* The two directions of a pair differ by noise alone, whatever the structure. Neighbours in a row
  * serve where the directions are copies or one is missing, though structure inflates that. */
 static void estimate_noise(Survey *survey)
@@ -146,10 +191,16 @@ static void estimate_noise(Survey *survey)
     else if (noise > usual_noise_limit && survey->count < SMALL_SURVEY &&
              noise_of_triangles(survey) < noise / 2)
         noise = noise_of_triangles(survey);
-    /* A few cells of a node are mostly structure. */
-    if (survey->mirrored && survey->zone == ZONE_NODE && survey->count < SMALL_SURVEY)
-        noise = fmin(noise, usual_noise_limit * (metric_lower_is_better(survey->metric) ? 3 : 1));
-    survey->noise = fmax(noise, least_noise);
+    double limit = usual_noise_limit * (metric_lower_is_better(survey->metric) ? 3 : 1);
+    double of_quartets = survey->mirrored ? noise_of_quartets(survey) : NAN;
+    survey->noise_is_rough = survey->mirrored;
+    if (of_quartets < 1.2 * limit && (survey->zone == ZONE_NODE || of_quartets < 1.3 * noise)) {
+        noise = of_quartets;
+        survey->noise_is_rough = false;
+    } else if (survey->mirrored && survey->zone == ZONE_NODE && survey->count < SMALL_SURVEY) {
+        noise = fmin(noise, limit); /* a few cells of a node are mostly structure */
+    }
+    survey->noise = tempered(survey, fmax(noise, least_noise));
 }
 
 int survey_create(Survey *survey, const Cluster *cluster, const Metric *metric, Zone zone,
@@ -280,8 +331,8 @@ int survey_expect(Survey *survey, Error *error)
     if (expect_once(survey, error) < 0)
         return -1;
     double noise = residual_noise(survey);
-    if (noise > 1.5 * survey->noise || (survey->mirrored && noise < survey->noise / 1.3)) {
-        survey->noise = fmax(noise, survey->noise / 4);
+    if (noise > 1.5 * survey->noise || (survey->noise_is_rough && noise < survey->noise / 1.3)) {
+        survey->noise = tempered(survey, fmax(noise, survey->noise / 4));
         if (expect_once(survey, error) < 0)
             return -1;
         noise = residual_noise(survey);

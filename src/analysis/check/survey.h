@@ -31,10 +31,11 @@ typedef struct {
     Zone zone;
     Sample *samples; /* by `from`, then by `to` */
     size_t count;
-    double noise;    /* the standard deviation of a score */
-    bool mirrored;   /* both directions of a pair hold one and the same measurement */
-    int *rail_of;    /* by endpoint, as recorded or as the figures show; only on the network */
-    double *scratch; /* room for `count` values */
+    double noise;        /* the standard deviation of a score */
+    bool mirrored;       /* both directions of a pair hold one and the same measurement */
+    bool noise_is_rough; /* structure may have inflated it */
+    int *rail_of;        /* by endpoint, as recorded or as the figures show; only on the network */
+    double *scratch;     /* room for `count` values */
 } Survey;
 
 /* Takes the cells that have a value, and a first estimate of their noise. Free it after a failure
