@@ -73,17 +73,18 @@ static int measure_rate(Part *part, CopyFlow *copy, MetricId metric, Reading *re
     return site_drain(&part->session->site, LANE_COMPUTE, error);
 }
 
-/* The seconds on the device until a kernel and that many writes beside it have all ended. */
+/* The seconds on the device until a kernel and that many writes beside it have all ended. Both
+ * lanes are marked before the kernel, so that writes which wait for it are charged the wait. */
 static int time_beside(Part *part, double compute, unsigned writes, double *seconds, Error *error)
 {
     Site *site = &part->session->site;
     Device *device = site->device;
     const CopyFlow *out = &part->out;
     double writing = 0;
-    if (DEVICE_CALL(device, mark, LANE_COMPUTE, 0, error) ||
+    if (DEVICE_CALL(device, mark, LANE_OUT, 0, error) ||
+        DEVICE_CALL(device, mark, LANE_COMPUTE, 0, error) ||
         DEVICE_CALL(device, compute, LANE_COMPUTE, compute, error) ||
-        DEVICE_CALL(device, mark, LANE_COMPUTE, 1, error) ||
-        DEVICE_CALL(device, mark, LANE_OUT, 0, error))
+        DEVICE_CALL(device, mark, LANE_COMPUTE, 1, error))
         return -1;
     for (unsigned i = 0; i < writes; i++)
         if (DEVICE_CALL(device, copy_rows, LANE_OUT, (Copy){out->to, out->from}, &out->rows, error))
