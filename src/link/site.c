@@ -24,7 +24,7 @@ int site_fill(Site *site, Place place, size_t bytes, uint64_t seed, Error *error
     if (!place.memory)
         return 0;
     if (place.on_host) {
-        pattern_fill(place.memory, bytes, seed);
+        (place.uncached ? pattern_fill_uncached : pattern_fill)(place.memory, bytes, seed);
         return 0;
     }
     if (DEVICE_CALL(site->device, fill, LANE_COMPUTE, place.memory, bytes, seed, error))

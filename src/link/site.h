@@ -14,9 +14,9 @@ typedef struct {
 
 /* Where a payload lies on this rank. */
 typedef struct {
-    char *memory; /* NULL if it lies with another member */
-    bool
-        on_host; /* it is the CPU's to fill and check, so that only the transfer crosses the link */
+    char *memory;  /* NULL if it lies with another member */
+    bool on_host;  /* the CPU fills and checks it, so that only the transfer crosses the link */
+    bool uncached; /* on the host: it is filled past the CPU's caches */
 } Place;
 
 /* Waits until the lane has done its work. */

@@ -17,7 +17,7 @@ Stream host_copy_stream(Session *session, CopyFlow *copy, const NumaArea *area, 
     Flow *flow = copy_flow_init(copy, &session->site, lane, engine,
                                 out ? host->device + box : buffers->inbox,
                                 out ? buffers->outbox : host->device, box);
-    flow->source = (Place){out ? buffers->outbox : host->host, .on_host = !out};
+    flow->source = (Place){out ? buffers->outbox : host->host, .on_host = !out, .uncached = true};
     flow->target = (Place){out ? host->host + box : buffers->inbox, .on_host = out};
     return (Stream){.flow = flow,
                     .bytes = session->visit->bytes[0],
