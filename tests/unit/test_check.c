@@ -270,6 +270,28 @@ static void one_slow_link_of_two_near_pairs_is_found(void **state)
     }
 }
 
+static void a_random_sample_of_sound_cells_has_no_fault(void **state)
+{
+    (void)state;
+    static const SimDesign designs[] = {SIM_BRIDGE, SIM_CUBE_MESH, SIM_PCIE};
+    for (uint64_t seed = 0; seed < 45; seed++) {
+        build((Simulation){.seed = seed,
+                           .nodes = 8,
+                           .design = designs[seed % 3],
+                           .tiers = 2,
+                           .tier_cost = 0.2,
+                           .bandwidth_only = true});
+        for (size_t i = 0; i < result.matrix.endpoint_count && seed % 3 == 1; i++)
+            TEXT_COPY(result.matrix.endpoints[i].model, "Tesla V100-SXM2-32GB");
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++) {
+            uint64_t pair = random_mix(cell->from) + random_mix(cell->to);
+            cell->value = random_mix(seed + pair) % 10 < 6 ? cell->value : NAN;
+        }
+        assert_null(strstr(judge(), "fault:"));
+    }
+}
+
 static void a_gpu_of_two_is_told_from_its_link(void **state)
 {
     (void)state;
@@ -646,6 +668,7 @@ int main(void)
         cmocka_unit_test(a_few_cells_do_not_show_a_quiet_machine),
         cmocka_unit_test(a_dead_gpu_leaves_the_rest_of_its_design_sound),
         cmocka_unit_test(one_slow_link_of_two_near_pairs_is_found),
+        cmocka_unit_test(a_random_sample_of_sound_cells_has_no_fault),
         cmocka_unit_test(a_gpu_of_two_is_told_from_its_link),
         cmocka_unit_test(unequal_switches_are_no_fault),
         cmocka_unit_test(one_lost_nvlink_of_18_is_found),

@@ -87,7 +87,7 @@ static int misfit(const Fabric *fabric, size_t probe_count, double *total, Error
     return status;
 }
 
-/* Tries each way to share NICs on the cells of the first few nodes. */
+/* Tries each way to share NICs, up to one rail for all, on the cells of the first few nodes. */
 static int find_wiring(Fabric *fabric, Error *error)
 {
     const Survey *survey = fabric->survey;
@@ -110,7 +110,7 @@ static int find_wiring(Fabric *fabric, Error *error)
     double least = 0;
     int status = misfit(&trial, count, &least, error);
     least -= 20;
-    for (uint32_t size = 2; size < slots && size <= RAIL_SIZE_LIMIT; size++)
+    for (uint32_t size = 2; size <= slots && size <= RAIL_SIZE_LIMIT; size++)
         for (int in_runs = 1; in_runs >= 0 && slots % size == 0 && status == 0; in_runs--) {
             double total = 0;
             trial.wiring = (Wiring){size, in_runs};

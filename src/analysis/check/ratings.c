@@ -57,6 +57,14 @@ static double rated_nvlink(const Rating *rating, uint32_t from, PairClass class)
     return may_be_mesh ? model.rate / 3 : model.rate;
 }
 
+/* A sample of such a GPU's pairs may miss its widest links. */
+static bool is_in_unrecorded_cube(const Rating *rating, uint32_t endpoint)
+{
+    const Gpu *gpu = result_gpu(rating->result, endpoint);
+    return !(gpu && gpu->nvlink_count > 0) &&
+           nvlink_rating_of(rating->result->matrix.endpoints[endpoint].model).mesh_size > 4;
+}
+
 /* By each GPU's best NVLink pair, so that one bad GPU or a pair without a link does not count. */
 static int check_nvlink(const Rating *rating, Error *error)
 {
@@ -65,8 +73,10 @@ static int check_nvlink(const Rating *rating, Error *error)
     double rated = NAN;
     for (size_t a = 0; a < node->endpoint_count; a++) {
         double share = NAN;
+        bool has_gap = false;
         for (size_t b = 0; b < node->endpoint_count; b++) {
             double value = best_of(rating->metric, node->endpoints[a], node->endpoints[b]);
+            has_gap |= a != b && isnan(value);
             if (a == b || isnan(value))
                 continue;
             PairClass class = result_class(rating->result, node->endpoints[a], node->endpoints[b]);
@@ -75,7 +85,7 @@ static int check_nvlink(const Rating *rating, Error *error)
             share = fmax(share, value / limit);
             rated = fmax(rated, limit);
         }
-        if (!isnan(share))
+        if (!isnan(share) && !(has_gap && is_in_unrecorded_cube(rating, node->endpoints[a])))
             rating->values[count++] = share;
     }
     double share = statistics_quantile(rating->values, count, 0.75);

@@ -120,6 +120,34 @@ static bool may_have_lost_its_neighbour(Search *search, const Culprit *culprit)
     return lost && !(group_distance_ratio(search, &culprit->suspect) < GROUP_FARTHER_RATIO);
 }
 
+/* True if two GPUs that both have cells have none between them. */
+static bool is_sampled(const Search *search, Group node)
+{
+    size_t measured = 0;
+    size_t cells = 0;
+    for (size_t i = 0; i < node.count; i++) {
+        size_t row = search->row_starts[node.members[i] + 1] - search->row_starts[node.members[i]];
+        measured += row > 0;
+        cells += row;
+    }
+    return 10 * (cells + measured) < 9 * measured * measured;
+}
+
+/* A sample of a node's pairs hides its symmetry, and may meet a level of its design just once. */
+static bool may_be_on_a_level(const Search *search, const Culprit *culprit)
+{
+    const Survey *survey = search->survey;
+    const Sample *typical = &culprit->tally.typical;
+    if (survey->zone != ZONE_NODE || culprit->suspect.unit != UNIT_LINK ||
+        culprit->suspect.way != WAY_BOTH || typical->path != PATH_UNKNOWN ||
+        !is_sampled(search, node_group(survey->cluster, survey->cluster->node_of[typical->from])))
+        return false;
+    for (size_t i = 0; i < survey->count; i++)
+        if (fabsf(survey->samples[i].expected - typical->score) < 3 * survey->noise)
+            return true;
+    return false;
+}
+
 static const char *reason_for_doubt(Search *search, const Culprit *culprit)
 {
     const Survey *survey = search->survey;
@@ -139,6 +167,8 @@ static const char *reason_for_doubt(Search *search, const Culprit *culprit)
         return "it was measured once, and not again alone";
     if (rank == RANK_TIME && may_be_farther(survey, culprit))
         return "the node may just be behind another switch";
+    if (may_be_on_a_level(search, culprit))
+        return "sound pairs read the same, and the sample does not show which kind this is";
     if (may_have_lost_its_neighbour(search, culprit))
         return "its only near neighbour may be the one that failed";
     /* Two GPUs on a bridge or a socket and one apart are a design. Half is a lane count. */
