@@ -310,6 +310,11 @@ look_again() {
     if [[ $1 == *'"isolated":true'* ]]; then lead_with "${unheard[@]}"; else lead_with "${heard[@]}"; fi
 }
 
+# Whether `status` is toposweep's own verdict, which another launch would only repeat.
+ended_by_itself() {
+    [[ $status == [023] && ! -e $scratch/stalled ]] && ! grep -q "ranks did not all start" "$scratch/errors"
+}
+
 # Succeeds if the step should be launched again.
 wants_relaunch() {
     local finish
@@ -317,7 +322,7 @@ wants_relaunch() {
     [[ -z $stopping ]] && ((launches < launch_limit)) || return 1
     if [[ -n $finish ]]; then
         look_again "$finish" || return 1
-    elif [[ $status == [023] && ! -e $scratch/stalled ]]; then
+    elif ended_by_itself; then
         return 1
     elif (($(journal_size) == size_at_launch)); then
         diagnose
@@ -337,7 +342,7 @@ wants_relaunch() {
 conclude() {
     local finish
     finish=$(finish_record)
-    if [[ $status == [023] && ! -e $scratch/stalled ]]; then
+    if ended_by_itself; then
         return
     elif is_ours && [[ ! -e $folder/report.html || ! -s $scratch/summary ]]; then
         "$program" run "${arguments[@]}" --resume "$folder" --salvage >"$scratch/summary"

@@ -119,9 +119,9 @@ ParseOutcome options_parse(const Usage *usage, int argc, char **argv, Operands *
             return PARSE_HELP;
         /* A later option could make an abbreviation ambiguous, and the batch script reads some. */
         const char *typed = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
-        if (found >= 0 && strcspn(typed + 2, "=") != strlen(names[found].name)) {
-            error_write(error, "%.*s: write --%s in full", (int)strcspn(typed, "="), typed,
-                        names[found].name);
+        const char *name = found >= 0 ? names[found].name : NULL;
+        if (name && strcspn(typed + 2, "=") != strlen(name)) {
+            error_write(error, "%.*s: write --%s in full", (int)strcspn(typed, "="), typed, name);
             return PARSE_FAILED;
         }
         if (take_option(usage, code, argv, error) < 0)

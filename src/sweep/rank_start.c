@@ -208,7 +208,9 @@ static int say_hello(Rank *rank, Error *error)
 static int start(Rank *rank, Error *error)
 {
     const Launch *launch = &rank->launch;
-
+    /* Training jobs often leave these set, and each makes work that should overlap take turns. */
+    if (unsetenv("CUDA_LAUNCH_BLOCKING") < 0 || unsetenv("CUDA_DEVICE_MAX_CONNECTIONS") < 0)
+        return error_errno(error, "unsetenv");
     if (take_seat(rank, error) < 0) {
         rank->hello.seat.idle = true;
         TEXT_COPY(rank->hello.failure, error->text);

@@ -3,6 +3,10 @@
 
 load failure
 
+node_is_idle() {
+    [ "$(lab run sinfo -h -n "$1" -o %T)" = idle ]
+}
+
 @test "when the cluster splits in halves, both are measured and neither is named as lost" {
     start_lab
     submit
@@ -39,6 +43,7 @@ load failure
     [ "$(holes_apart_from n3)" = "[]" ]
     jq -e '.complete == false and (.notices[].text | endswith("not in the last job: n3"))' "$RESULT/matrix.json"
     lab run scontrol update NodeName=n3 State=resume
+    lab_until 30 node_is_idle n3
     resume
     ends_with 0 ""
     jq -e '.notices | length == 0' "$RESULT/matrix.json"
