@@ -292,6 +292,46 @@ static void a_random_sample_of_sound_cells_has_no_fault(void **state)
     }
 }
 
+static void a_dead_gpu_and_a_slow_one_leave_their_socket_sound(void **state)
+{
+    (void)state;
+    for (int gpu = 5; gpu < 8; gpu++)
+        for (int percent = 20; percent <= 60; percent += 10)
+            assert_exact((Simulation){.nodes = 1,
+                                      .design = SIM_PCIE,
+                                      .fault_count = 2,
+                                      .faults = {{SIM_DEAD_GPU, 0, 4, .loss = 0},
+                                                 {SIM_SLOW_GPU, 0, gpu, .loss = percent / 100.0}}});
+}
+
+static void noise_lifts_no_pair_to_the_next_tier(void **state)
+{
+    (void)state;
+    int silent = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        Simulation simulation = {.seed = seed,
+                                 .nodes = 64,
+                                 .gpus = 1,
+                                 .tiers = 3,
+                                 .tier_cost = 0.1,
+                                 .noise = 0.02,
+                                 .bandwidth_only = true};
+        silent += trial_run(&simulation, NULL, &error) == 1;
+    }
+    assert_in_range(silent, 99, 100);
+}
+
+static void a_slow_node_of_two_of_its_type_is_named_whole(void **state)
+{
+    (void)state;
+    for (int node = 0; node < 4; node++)
+        assert_exact((Simulation){.nodes = 4,
+                                  .other_nodes = 2,
+                                  .other_design = SIM_PCIE,
+                                  .fault_count = 1,
+                                  .faults = {{SIM_SLOW_NODE, node, .loss = 0.3}}});
+}
+
 static void a_gpu_of_two_is_told_from_its_link(void **state)
 {
     (void)state;
@@ -498,6 +538,9 @@ static void ratings_need_no_sibling(void **state)
     scale(METRIC_BANDWIDTH, every_cell, 0.13);
     assert_findings("fault:below-rated");
     assert_summary("over NVLink rated at 450");
+    for (size_t i = 0; i < result.inventories[0]->gpu_count; i++)
+        result.inventories[0]->gpus[i].model[0] = '\0';
+    assert_findings("fault:below-rated");
     inventory_destroy(result.inventories[--result.inventory_count]);
     cells_free(&result.matrix.pair_classes);
     assert_findings("fault:below-rated");
@@ -669,6 +712,9 @@ int main(void)
         cmocka_unit_test(a_dead_gpu_leaves_the_rest_of_its_design_sound),
         cmocka_unit_test(one_slow_link_of_two_near_pairs_is_found),
         cmocka_unit_test(a_random_sample_of_sound_cells_has_no_fault),
+        cmocka_unit_test(a_dead_gpu_and_a_slow_one_leave_their_socket_sound),
+        cmocka_unit_test(noise_lifts_no_pair_to_the_next_tier),
+        cmocka_unit_test(a_slow_node_of_two_of_its_type_is_named_whole),
         cmocka_unit_test(a_gpu_of_two_is_told_from_its_link),
         cmocka_unit_test(unequal_switches_are_no_fault),
         cmocka_unit_test(one_lost_nvlink_of_18_is_found),

@@ -32,6 +32,12 @@ double survey_block_level(const Survey *survey, Group block)
         const Sample *sample = &survey->samples[block.members[i]];
         survey->scratch[i] = sample->score - sample->expected;
     }
+    /* Among thousands of pairs, noise parts the directions of some by more than a level's reach,
+     * and the better one alone would lift the pair to the next tier. */
+    const double *scores = survey->scratch;
+    if (survey->zone == ZONE_NETWORK && block.count == 2 &&
+        fabs(scores[0] - scores[1]) < 7 * survey->noise)
+        return (scores[0] + scores[1]) / 2;
     return survey_level(survey, survey->scratch, block.count, 0.78);
 }
 
@@ -41,16 +47,24 @@ static uint64_t layer_of_block(const void *context, size_t block)
     return blocks->layer_key(blocks->context, partition_group(&blocks->blocks, block).members[0]);
 }
 
+/* The GPUs that a cell's graph would have if none had failed; 0 if that is not known. */
+static size_t whole_size(const Survey *survey, const Sample *any)
+{
+    const Cluster *cluster = survey->cluster;
+    return survey->zone == ZONE_NODE && any->path == PATH_UNKNOWN
+               ? cluster->matrix->nodes[cluster->node_of[any->from]].endpoint_count
+               : 0;
+}
+
 /* Without one of four GPUs, its neighbour is equally far from both of the others. */
 static bool is_remnant_of_two_pairs(const Survey *survey, const Sample *any, const Edge *edges,
                                     size_t count)
 {
-    const Cluster *cluster = survey->cluster;
-    if (survey->zone != ZONE_NODE || count != 3 || any->path != PATH_UNKNOWN ||
-        cluster->matrix->nodes[cluster->node_of[any->from]].endpoint_count != 4)
+    if (count != 3 || whole_size(survey, any) != 4)
         return false;
     double scores[] = {edges[0].score, edges[1].score, edges[2].score};
-    return statistics_median(scores, 3) - statistics_quantile(scores, 3, 0) < 4 * survey->noise;
+    return statistics_median(scores, 3) - statistics_quantile(scores, 3, 0) <
+           fmax(0.06, 4 * survey->noise);
 }
 
 static int expect_layer(Survey *survey, const Partition *blocks, Group layer, Error *error)
@@ -70,8 +84,9 @@ static int expect_layer(Survey *survey, const Partition *blocks, Group layer, Er
         /* A median scatters more than a mean. */
         variance += (cells > 2 ? 1.5 : 1) / cells / (double)layer.count;
     }
-    int status = graph_expect(edges, layer.count, survey->noise * sqrt(variance), error);
     const Sample *any = &survey->samples[partition_group(blocks, layer.members[0]).members[0]];
+    int status = graph_expect(edges, layer.count, whole_size(survey, any),
+                              survey->noise * sqrt(variance), error);
     bool remnant = is_remnant_of_two_pairs(survey, any, edges, layer.count);
     for (size_t i = 0; i < layer.count; i++) {
         Group block = partition_group(blocks, layer.members[i]);

@@ -243,9 +243,18 @@ static int expect_of_mixed_types(const Fabric *fabric, Error *error)
         survey_expect_by_graph(&whole, block_key, whole_layer_key, fabric, error) < 0 ||
         survey_expect_by_graph(survey, block_key, layer_key, fabric, error) < 0)
         status = -1;
-    for (size_t i = 0; i < whole.count && status == 0; i++)
-        if (survey->samples[i].expected - whole.samples[i].expected > fmax(0.03, 2 * survey->noise))
-            survey->samples[i].expected = whole.samples[i].expected;
+    bool same_nics = true;
+    for (size_t type = 0; type < cluster->matrix->node_count && status == 0; type++)
+        same_nics &= handicaps[type] == 0;
+    for (size_t i = 0; i < whole.count && status == 0; i++) {
+        Sample *sample = &survey->samples[i];
+        uint32_t type = type_of(cluster, sample->from);
+        /* The only two nodes of a type have no other pair to be judged by. */
+        bool lone =
+            same_nics && type == type_of(cluster, sample->to) && cluster->type_sizes[type] == 2;
+        if (lone || sample->expected - whole.samples[i].expected > fmax(0.03, 2 * survey->noise))
+            sample->expected = whole.samples[i].expected;
+    }
     free(whole.samples);
     free(handicaps);
     return status;

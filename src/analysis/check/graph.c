@@ -52,6 +52,9 @@ static size_t doubt_vertices(Graph *graph, double *scratch)
             scratch[vertex] = (kind ? usual : best)[vertex];
         limits[kind] = statistics_quantile(scratch, count, 0.75);
     }
+    /* The neighbour of an absent vertex has lost its best edge, and is no worse for that. */
+    if (graph->absent > 0)
+        limits[0] = limits[1];
     /* Noise can put half of a small graph just below the rest. */
     double margin = 1.25 * graph->tolerance;
     size_t below = 0;
@@ -117,7 +120,7 @@ static int shift_vertices(Graph *graph, Error *error)
     double *scratch = memory_array(3 * graph->vertex_count, sizeof *scratch, error);
     if (!scratch)
         return -1;
-    graph->credit = (double)doubt_vertices(graph, scratch);
+    graph->credit = (double)(doubt_vertices(graph, scratch) + graph->absent);
     int status = graph_find_levels(graph, false, error);
     size_t shifted = 0;
     for (size_t vertex = 0; status == 0 && graph->level_count && vertex < graph->vertex_count;
@@ -134,7 +137,7 @@ static int shift_vertices(Graph *graph, Error *error)
         graph->shifts[vertex] = overlooked ? 0 : graph->shifts[vertex];
         graph->doubted[vertex] = graph->shifts[vertex] > 0;
     }
-    graph->credit = overlooked ? INFINITY : 0;
+    graph->credit = overlooked ? INFINITY : (double)graph->absent;
     return status == 0 && changed ? graph_find_levels(graph, true, error) : status;
 }
 
@@ -168,12 +171,13 @@ static void match_two_pairs(Graph *graph)
     near[0]->expected = near[1]->expected = fmax(near[0]->score, near[1]->score);
 }
 
-int graph_expect(Edge *edges, size_t count, double noise, Error *error)
+int graph_expect(Edge *edges, size_t count, size_t whole_size, double noise, Error *error)
 {
     Graph graph = {
         .edges = edges, .edge_count = count, .tolerance = fmax(least_tolerance, 3.3 * noise)};
     int status = partition_create(&graph.ends, 2 * count, end_key, edges, error);
     graph.vertex_count = graph.ends.count;
+    graph.absent = whole_size > graph.vertex_count ? whole_size - graph.vertex_count : 0;
     graph.shifts = memory_array(graph.vertex_count, sizeof *graph.shifts, error);
     graph.doubted = memory_array(graph.vertex_count, sizeof *graph.doubted, error);
     if (!graph.shifts || !graph.doubted)

@@ -17,8 +17,9 @@ typedef struct {
 } Edge;
 
 /* Sets each edge's `expected` to the score of its design. `noise` is one score's standard
- * deviation. It renumbers the ends, and no two edges may have the same. */
-int graph_expect(Edge *edges, size_t count, double noise, Error *error);
+ * deviation. It renumbers the ends, and no two edges may have the same. `whole_size` counts the
+ * vertices with those that have lost all edges, or is 0. */
+int graph_expect(Edge *edges, size_t count, size_t whole_size, double noise, Error *error);
 
 /* What follows is shared by the steps of that inference. */
 
@@ -38,6 +39,7 @@ typedef struct {
     double tolerance; /* scores that are closer are the same */
     double *shifts;   /* by vertex: what it loses on all of its edges */
     bool *doubted;    /* by vertex */
+    size_t absent;    /* vertices without an edge */
     double credit;    /* how many disjoint edges of a level the doubted vertices may hide */
     Level *levels;    /* those of the design, rising */
     size_t level_count;

@@ -40,10 +40,12 @@ static bool is_peer_copy(PairClass class)
 static double rated_nvlink(const Rating *rating, uint32_t from, PairClass class)
 {
     const Gpu *gpu = result_gpu(rating->result, from);
-    if (gpu && (!gpu->model[0] || model_has_xgmi(gpu->model)))
+    if (gpu && model_has_xgmi(gpu->model))
         return NAN;
     bool by_nvlink = class.path == PATH_NVLINK || class.path == PATH_NVSWITCH;
-    for (size_t i = 0; gpu && by_nvlink && class.nvlinks > 0 && i < gpu->nvlink_count; i++)
+    /* Links of a GPU without a name may be XGMI. */
+    bool has_links = gpu && gpu->model[0] && by_nvlink && class.nvlinks > 0;
+    for (size_t i = 0; has_links && i < gpu->nvlink_count; i++)
         if (gpu->nvlinks[i].active == 1 && gpu->nvlinks[i].rate > 0)
             return class.nvlinks * gpu->nvlinks[i].rate;
     NvlinkRating model = nvlink_rating_of(rating->result->matrix.endpoints[from].model);

@@ -273,13 +273,15 @@ static int convict_scatter(Pairs *pairs, Error *error)
     return culprit ? 0 : -1;
 }
 
-/* What the way back of a one-way link loses too: the pair may lie between two levels. */
+/* The part of a one-way loss that the way back shares, as when a pair was put on the wrong level.
+ */
 static double shared_loss(const Survey *survey, const BadPair *pair, const Sample *cell)
 {
     const Sample *back = survey_find(survey, cell->to, cell->from);
-    bool shared = pair->unit == UNIT_LINK && pair->way != WAY_BOTH && back &&
-                  back->residual < -1.5 * survey->noise;
-    return shared ? -back->residual : 0;
+    if (pair->unit != UNIT_LINK || pair->way == WAY_BOTH || !back)
+        return 0;
+    double loss = cell->expected - back->score;
+    return loss > 1.5 * survey->noise && back->score > cell->score - 3 * survey->noise ? loss : 0;
 }
 
 static int convict_pairs(Pairs *pairs, Error *error)
@@ -299,7 +301,8 @@ static int convict_pairs(Pairs *pairs, Error *error)
         Suspect suspect = suspect_of(survey->cluster, &pair);
         Tally tally = search_tally(search, &suspect, 0);
         double noise = search->failures ? 0 : local_noise(survey, &tally.typical);
-        if (tally.median_loss - shared_loss(survey, &pair, &tally.typical) <
+        double shared = search->failures ? 0 : shared_loss(survey, &pair, &tally.typical);
+        if (tally.median_loss - shared <
             standard_chance(survey, noise, tally.cells, survey->count / tally.cells))
             continue;
         if (!search_convict(search, &suspect, &tally, error))
