@@ -82,10 +82,8 @@ static int add_slow_cells(const Matrix *matrix, const Metric *metric, int id, Ca
 
 static int compare_pairs(const void *first, const void *second)
 {
-    Pair one = ((const Candidate *)first)->retest.pair;
-    Pair other = ((const Candidate *)second)->retest.pair;
-    return one.a != other.a ? (one.a > other.a) - (one.a < other.a)
-                            : (one.b > other.b) - (one.b < other.b);
+    return pair_compare(&((const Candidate *)first)->retest.pair,
+                        &((const Candidate *)second)->retest.pair);
 }
 
 static int compare_urgency(const void *first, const void *second)

@@ -213,8 +213,3 @@ char *hostlist_format(const char *const *names, size_t count, Error *error)
     free(text);
     return NULL;
 }
-
-bool hostlist_can_hold(const char *name)
-{
-    return *name && !name[strcspn(name, SEPARATORS "[]")];
-}

@@ -20,5 +20,3 @@ void hostlist_free(Hostlist *list);
 
 /* The names, in the given order, with runs folded into ranges. The caller frees the text. */
 char *hostlist_format(const char *const *names, size_t count, Error *error);
-/* False for a name that would not come back from a list as it went in. */
-bool hostlist_can_hold(const char *name);

@@ -9,14 +9,14 @@ int comparison_json_write(FILE *stream, const Comparison *comparison, char *cons
     for (size_t i = 0; i < comparison->group_count; i++) {
         const NodeGroup *group = &comparison->groups[i];
         groups = json_appended(groups,
-                               json_pack("{s:o, s:I, s:o}",                                       //
-                                         "nodes", names_to_json(group->nodes, group->node_count), //
-                                         "endpoint_count", (json_int_t)group->endpoint_count,     //
+                               json_pack("{s:o, s:I, s:o}",                                    //
+                                         "nodes", json_names(group->nodes, group->node_count), //
+                                         "endpoint_count", (json_int_t)group->endpoint_count,  //
                                          "model", json_known_text(group->model)));
     }
     json_t *body = json_pack("{s:s, s:o, s:b, s:I, s:I, s:o, s:o}",                    //
                              "mode", compare_mode_names[comparison->mode],             //
-                             "results", names_to_json(paths, count),                   //
+                             "results", json_names(paths, count),                      //
                              "complete", !comparison->incomplete,                      //
                              "compared_cells", (json_int_t)comparison->compared_cells, //
                              "differences", (json_int_t)comparison->difference_count,  //

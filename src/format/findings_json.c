@@ -1,23 +1,13 @@
 #include "format/findings_json.h"
 
-json_t *names_to_json(char *const *names, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        array = json_appended(array, json_string(names[i]));
-    return array;
-}
-
 static json_t *finding_to_json(const Finding *finding)
 {
-    json_t *endpoints = json_array();
-    for (size_t i = 0; i < finding->endpoint_count; i++)
-        endpoints = json_appended(endpoints, json_integer(finding->endpoints[i]));
+    json_t *endpoints = json_positions(finding->endpoints, finding->endpoint_count);
     return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o*, s:o*, s:o*, s:o, s:o, s:o, s:s, s:s, s:s}", //
                      "severity", severity_names[finding->severity],                               //
                      "code", finding->code,                                                       //
                      "scope", scope_names[finding->scope],                                        //
-                     "nodes", names_to_json(finding->nodes, finding->node_count),                 //
+                     "nodes", json_names(finding->nodes, finding->node_count),                    //
                      "endpoints", endpoints,                                                      //
                      "device", *finding->device ? json_string(finding->device) : NULL,            //
                      "from", finding->from == UNKNOWN ? NULL : json_integer(finding->from),       //

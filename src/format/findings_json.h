@@ -4,6 +4,5 @@
 #include "format/json.h"
 #include "model/finding.h"
 
-/* Each is NULL when memory runs out, or for a name that is not UTF-8. */
-json_t *names_to_json(char *const *names, size_t count);
+/* NULL when memory runs out, or for a name that is not UTF-8. */
 json_t *findings_to_json(const Findings *findings);

@@ -23,15 +23,9 @@ typedef struct {
     size_t cell_count;
 } Replay;
 
-static const char *text_in(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
-
 static bool is(const json_t *record, const char *kind)
 {
-    return strcmp(text_in(record, "record"), kind) == 0;
+    return strcmp(json_text_at(record, "record"), kind) == 0;
 }
 
 static int read_header(Replay *replay, const json_t *record, Error *error)
@@ -40,7 +34,7 @@ static int read_header(Replay *replay, const json_t *record, Error *error)
     if (json_check_document(record, JOURNAL_FORMAT, JOURNAL_VERSION, error) < 0)
         return -1;
     run_info_from_json(json_object_get(record, "run"), &header->run);
-    TEXT_COPY(header->like, text_in(record, "like"));
+    TEXT_COPY(header->like, json_text_at(record, "like"));
     replay->matrix->run = header->run;
     replay->matrix->incomplete = replay->has_header = true;
     const json_t *names = json_object_get(record, "metrics");
@@ -85,7 +79,8 @@ static int outline_record(Replay *replay, const json_t *record, Error *error)
         return loss_from_json(record, replay->matrix, error);
     if (!is(record, "launch"))
         return 0;
-    int transport = text_find(transport_names, TRANSPORT_COUNT, text_in(record, "between_nodes"));
+    int transport =
+        text_find(transport_names, TRANSPORT_COUNT, json_text_at(record, "between_nodes"));
     if (transport > TRANSPORT_UNKNOWN)
         replay->history->between_nodes = (Transport)transport;
     return add_endpoints(replay->matrix, json_object_get(record, "endpoints"), error);
@@ -123,7 +118,7 @@ static int begin_round(Replay *replay, const json_t *record, Error *error)
     const json_t *visits = json_object_get(record, "visits");
     forget_round(replay);
     replay->in_round = true;
-    replay->phase = text_find(phase_names, PHASE_COUNT, text_in(record, "phase"));
+    replay->phase = text_find(phase_names, PHASE_COUNT, json_text_at(record, "phase"));
     for (size_t i = 0; i < json_array_size(visits); i++) {
         const json_t *ends = json_array_get(visits, i);
         Pair *pair = APPEND(replay->visits, replay->visit_count, error);
@@ -158,10 +153,10 @@ static int read_place(const Matrix *matrix, const json_t *record, Reading *readi
 
 static int read_cell(Replay *replay, const json_t *record, Error *error)
 {
-    int metric = metric_catalogue_find(text_in(record, "metric"));
-    int status = text_find(cell_status_names, CELL_STATUS_COUNT, text_in(record, "status"));
-    int path = text_find(path_names, PATH_COUNT, text_in(record, "path"));
-    int transport = text_find(transport_names, TRANSPORT_COUNT, text_in(record, "transport"));
+    int metric = metric_catalogue_find(json_text_at(record, "metric"));
+    int status = text_find(cell_status_names, CELL_STATUS_COUNT, json_text_at(record, "status"));
+    int path = text_find(path_names, PATH_COUNT, json_text_at(record, "path"));
+    int transport = text_find(transport_names, TRANSPORT_COUNT, json_text_at(record, "transport"));
     const json_t *value = json_object_get(record, "value");
     const json_t *nvlinks = json_object_get(record, "nvlinks");
     if (!replay->in_round)
@@ -263,7 +258,7 @@ static int replay_record(Replay *replay, const json_t *record, Error *error)
     if (is(record, "finish")) {
         matrix->incomplete = !json_is_true(json_object_get(record, "complete"));
         replay->history->had_silence = json_array_size(json_object_get(record, "unheard")) > 0;
-        TEXT_COPY(matrix->run.finished, text_in(record, "time"));
+        TEXT_COPY(matrix->run.finished, json_text_at(record, "time"));
     }
     return 0;
 }

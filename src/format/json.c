@@ -73,3 +73,25 @@ int json_check_document(const json_t *document, const char *format, int version,
                          format, number, version);
     return 0;
 }
+
+const char *json_text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+json_t *json_names(char *const *names, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        array = json_appended(array, json_string(names[i]));
+    return array;
+}
+
+json_t *json_positions(const uint32_t *endpoints, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        list = json_appended(list, json_integer(endpoints[i]));
+    return list;
+}

@@ -16,6 +16,12 @@ json_t *json_known_real(double value);
 /* Appends `item` and returns the array. If either is NULL, releases both and returns NULL, so that
  * one check serves a whole document. */
 json_t *json_appended(json_t *array, json_t *item);
+/* Each is NULL when memory runs out, or for a name that is not UTF-8. */
+json_t *json_names(char *const *names, size_t count);
+json_t *json_positions(const uint32_t *endpoints, size_t count);
+
+/* Empty unless the object has a string under that key. */
+const char *json_text_at(const json_t *object, const char *key);
 
 /* Writes `body`, an object, as a document of that format and version, and releases it. A NULL body
  * is reported as a lack of memory or a name that is not UTF-8. */

@@ -36,7 +36,7 @@ static int unexpected(const JsonSpan *span, const char *wanted, Error *error)
     return json_span_fail(span, error, "expected %s near '%.*s'", wanted, length, span->at);
 }
 
-bool json_span_take(JsonSpan *span, char symbol)
+static bool take(JsonSpan *span, char symbol)
 {
     skip_space(span);
     if (span->at == span->end || *span->at != symbol)
@@ -47,7 +47,7 @@ bool json_span_take(JsonSpan *span, char symbol)
 
 int json_span_expect(JsonSpan *span, char symbol, Error *error)
 {
-    if (json_span_take(span, symbol))
+    if (take(span, symbol))
         return 0;
     return unexpected(span, (char[]){'\'', symbol, '\'', '\0'}, error);
 }
@@ -55,10 +55,10 @@ int json_span_expect(JsonSpan *span, char symbol, Error *error)
 int json_span_next(JsonSpan *span, size_t done, Error *error)
 {
     if (done == 0)
-        return json_span_expect(span, '[', error) < 0 ? -1 : !json_span_take(span, ']');
-    if (json_span_take(span, ','))
+        return json_span_expect(span, '[', error) < 0 ? -1 : !take(span, ']');
+    if (take(span, ','))
         return 1;
-    return json_span_take(span, ']') ? 0 : unexpected(span, "',' or ']'", error);
+    return take(span, ']') ? 0 : unexpected(span, "',' or ']'", error);
 }
 
 static const char *read_digits(const char *at, uint64_t *digits)
@@ -201,8 +201,8 @@ int json_span_members(JsonSpan object, JsonMembers *members, Error *error)
     *members = (JsonMembers){0};
     if (json_span_expect(&object, '{', error) < 0)
         return -1;
-    while (!json_span_take(&object, '}')) {
-        if (members->count > 0 && !json_span_take(&object, ','))
+    while (!take(&object, '}')) {
+        if (members->count > 0 && !take(&object, ','))
             return unexpected(&object, "',' or '}'", error);
         if (read_member(&object, members, error) < 0)
             return -1;

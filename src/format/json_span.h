@@ -35,7 +35,6 @@ void json_members_free(JsonMembers *members);
 json_t *json_span_load(JsonSpan span, Error *error);
 
 /* Each passes over white space and, on success, over what it reads. */
-bool json_span_take(JsonSpan *span, char symbol);
 int json_span_expect(JsonSpan *span, char symbol, Error *error);
 /* NAN for null, and for the NaN that Python writes in its place. */
 int json_span_number(JsonSpan *span, double *value, Error *error);

@@ -12,12 +12,6 @@ static const char *const kind_names[] = {[ENDPOINT_GPU] = "gpu", [ENDPOINT_HOST]
 static const char *const rails_names[] = {
     [RAILS_UNKNOWN] = NULL, [RAILS_JOINED] = "joined", [RAILS_SEPARATE] = "separate"};
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* UNKNOWN for anything but a whole number from 0. */
 static int count_at(const json_t *object, const char *key)
 {
@@ -37,7 +31,7 @@ static bool has(const json_t *object, const char *key)
 /* The position of the key's text among `names`; the first of them stands for all others. */
 static int choice_at(const json_t *object, const char *key, const char *const *names, size_t count)
 {
-    int position = text_find(names, count, text_at(object, key));
+    int position = text_find(names, count, json_text_at(object, key));
     return position < 0 ? 0 : position;
 }
 
@@ -78,14 +72,14 @@ static int check_endpoint_core(const json_t *object, Error *error)
     static const char *const texts[] = {"pci", "uuid", "model"};
     if (!json_is_object(object))
         return error_set(error, "must be an object such as {\"node\": \"n1\", \"index\": 0}");
-    if (!*text_at(object, "node"))
+    if (!*json_text_at(object, "node"))
         return error_set(error, "\"node\" must be a name, in quotes");
     if (count_at(object, "index") == UNKNOWN)
         return error_set(error, "\"index\" must be a whole number from 0");
     if (has(object, "partition") && count_at(object, "partition") == UNKNOWN)
         return error_set(error, "\"partition\" must be a whole number from 0, or null");
     if (has(object, "kind") &&
-        text_find(kind_names, COUNT_OF(kind_names), text_at(object, "kind")) < 0)
+        text_find(kind_names, COUNT_OF(kind_names), json_text_at(object, "kind")) < 0)
         return error_set(error, "\"kind\" must be \"gpu\" or \"host\"");
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (has(object, texts[i]) && !json_is_string(json_object_get(object, texts[i])))
@@ -98,18 +92,18 @@ int endpoint_from_json(const json_t *object, Matrix *matrix, Error *error)
     if (check_endpoint_core(object, error) < 0)
         return -1;
     Endpoint *endpoint =
-        matrix_add_endpoint(matrix, text_at(object, "node"), count_at(object, "index"), error);
+        matrix_add_endpoint(matrix, json_text_at(object, "node"), count_at(object, "index"), error);
     if (!endpoint)
         return -1;
     endpoint->kind = (EndpointKind)choice_at(object, "kind", kind_names, COUNT_OF(kind_names));
-    copy_pci(endpoint->pci, text_at(object, "pci"));
-    TEXT_COPY(endpoint->uuid, text_at(object, "uuid"));
+    copy_pci(endpoint->pci, json_text_at(object, "pci"));
+    TEXT_COPY(endpoint->uuid, json_text_at(object, "uuid"));
     endpoint->partition = count_at(object, "partition");
-    TEXT_COPY(endpoint->model, text_at(object, "model"));
+    TEXT_COPY(endpoint->model, json_text_at(object, "model"));
     endpoint->shared = json_is_true(json_object_get(object, "shared"));
-    TEXT_COPY(endpoint->cpus, text_at(object, "cpus"));
+    TEXT_COPY(endpoint->cpus, json_text_at(object, "cpus"));
     endpoint->numa = count_at(object, "numa");
-    TEXT_COPY(endpoint->nic, text_at(object, "nic"));
+    TEXT_COPY(endpoint->nic, json_text_at(object, "nic"));
     endpoint->rail = count_at(object, "rail");
     return 0;
 }
@@ -135,7 +129,7 @@ static void phases_from_json(const json_t *phases, RoundTime *times)
 {
     for (size_t i = 0; i < json_array_size(phases); i++) {
         const json_t *phase = json_array_get(phases, i);
-        int kind = text_find(round_kind_names, ROUND_KIND_COUNT, text_at(phase, "kind"));
+        int kind = text_find(round_kind_names, ROUND_KIND_COUNT, json_text_at(phase, "kind"));
         double seconds = json_number_value(json_object_get(phase, "seconds"));
         if (kind >= 0 && count_at(phase, "rounds") > 0 && seconds > 0 && seconds < 1e9)
             times[kind] = (RoundTime){(uint64_t)count_at(phase, "rounds"), seconds};
@@ -166,15 +160,15 @@ json_t *run_info_to_json(const RunInfo *run)
 
 void run_info_from_json(const json_t *object, RunInfo *run)
 {
-    TEXT_COPY(run->source, text_at(object, "source"));
-    TEXT_COPY(run->version, text_at(object, "version"));
-    TEXT_COPY(run->started, text_at(object, "started"));
-    TEXT_COPY(run->finished, text_at(object, "finished"));
-    TEXT_COPY(run->job, text_at(object, "job"));
-    TEXT_COPY(run->device, text_at(object, "device"));
-    TEXT_COPY(run->plan, text_at(object, "plan"));
-    TEXT_COPY(run->probes, text_at(object, "probes"));
-    TEXT_COPY(run->transport, text_at(object, "transport"));
+    TEXT_COPY(run->source, json_text_at(object, "source"));
+    TEXT_COPY(run->version, json_text_at(object, "version"));
+    TEXT_COPY(run->started, json_text_at(object, "started"));
+    TEXT_COPY(run->finished, json_text_at(object, "finished"));
+    TEXT_COPY(run->job, json_text_at(object, "job"));
+    TEXT_COPY(run->device, json_text_at(object, "device"));
+    TEXT_COPY(run->plan, json_text_at(object, "plan"));
+    TEXT_COPY(run->probes, json_text_at(object, "probes"));
+    TEXT_COPY(run->transport, json_text_at(object, "transport"));
     run->share_gpus = json_is_true(json_object_get(object, "share_gpus"));
     run->same_rail = json_is_true(json_object_get(object, "same_rail"));
     run->rails = (Rails)choice_at(object, "rails", rails_names, COUNT_OF(rails_names));
@@ -192,10 +186,10 @@ json_t *loss_to_json(const Loss *loss)
 
 int loss_from_json(const json_t *object, Matrix *matrix, Error *error)
 {
-    if (!*text_at(object, "node"))
+    if (!*json_text_at(object, "node"))
         return 0;
-    return matrix_add_loss(matrix, text_at(object, "node"), count_at(object, "index"),
-                           text_at(object, "reason"), error);
+    return matrix_add_loss(matrix, json_text_at(object, "node"), count_at(object, "index"),
+                           json_text_at(object, "reason"), error);
 }
 
 json_t *notice_to_json(const Notice *notice)
@@ -205,9 +199,10 @@ json_t *notice_to_json(const Notice *notice)
 
 int notice_from_json(const json_t *object, Matrix *matrix, Error *error)
 {
-    if (!*text_at(object, "text"))
+    if (!*json_text_at(object, "text"))
         return 0;
-    return matrix_add_notice(matrix, text_at(object, "code"), text_at(object, "text"), error);
+    return matrix_add_notice(matrix, json_text_at(object, "code"), json_text_at(object, "text"),
+                             error);
 }
 
 json_t *pair_class_to_json(const PairClass *class)

@@ -7,14 +7,6 @@
 #include "format/export.h"
 #include "format/json.h"
 
-static json_t *positions_json(const uint32_t *endpoints, size_t count)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        list = json_appended(list, json_integer(endpoints[i]));
-    return list;
-}
-
 static json_t *group_json(const Matrix *matrix, uint32_t id, const uint32_t *endpoints,
                           size_t count)
 {
@@ -25,7 +17,7 @@ static json_t *group_json(const Matrix *matrix, uint32_t id, const uint32_t *end
             nodes = json_appended(nodes, json_string(endpoint->node));
     }
     return json_pack("{s:i, s:o, s:o}", "id", (int)id, "nodes", nodes, "endpoints",
-                     positions_json(endpoints, count));
+                     json_positions(endpoints, count));
 }
 
 static json_t *step_json(const Step *step)
@@ -93,7 +85,7 @@ int placement_write_json(FILE *stream, const Result *result, const Placement *pl
         ranks = json_appended(ranks, rank_json(result, placement->endpoints[rank]));
     json_t *body = json_pack(
         "{s:o, s:o, s:s, s:s, s:s, s:o, s:I, s:o, s:o, s:o, s:o}", "endpoints",
-        positions_json(placement->endpoints, placement->count), "ranks", ranks, "pattern",
+        json_positions(placement->endpoints, placement->count), "ranks", ranks, "pattern",
         pattern_names[placement->pattern], "metric", placement->metric->name, "unit",
         placement->metric->unit, "age_seconds", json_known_real(run_age(&result->matrix.run)),
         "left_out", (json_int_t)placement->left_out, "placed", prediction_json(&placement->placed),

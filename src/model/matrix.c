@@ -251,3 +251,11 @@ double run_age(const RunInfo *run)
 {
     return fdim((double)time(NULL), run_time(run));
 }
+
+bool matrix_has_loss(const Matrix *matrix, const char *node)
+{
+    for (size_t i = 0; i < matrix->loss_count; i++)
+        if (strcmp(matrix->losses[i].node, node) == 0)
+            return true;
+    return false;
+}

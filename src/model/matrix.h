@@ -94,6 +94,14 @@ void matrix_free(Matrix *matrix);
 /* Whether every planned cell of a finished matrix has a value. */
 bool matrix_is_verified(const Matrix *matrix);
 
+static inline bool matrix_crosses_nodes(const Matrix *matrix, const Cell *cell)
+{
+    return matrix->endpoints[cell->from].node_id != matrix->endpoints[cell->to].node_id;
+}
+
+/* Whether the node, or an endpoint of it, is among the losses. */
+bool matrix_has_loss(const Matrix *matrix, const char *node);
+
 /* The kind of a sweep's endpoints, which are all alike. */
 EndpointKind matrix_device(const Matrix *matrix);
 

@@ -9,3 +9,10 @@ int pairs_add(Pairs *pairs, Pair pair, Error *error)
         *added = pair;
     return added ? 0 : -1;
 }
+
+int pair_compare(const void *a, const void *b)
+{
+    const Pair *x = a;
+    const Pair *y = b;
+    return x->a != y->a ? (x->a > y->a) - (x->a < y->a) : (x->b > y->b) - (x->b < y->b);
+}

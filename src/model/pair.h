@@ -16,6 +16,9 @@ static inline Pair pair_of(uint32_t one, uint32_t other)
     return one < other ? (Pair){one, other} : (Pair){other, one};
 }
 
+/* By `a`, then by `b`. Fits qsort and bsearch. */
+int pair_compare(const void *a, const void *b);
+
 /* Zeroed, it is empty. Release `items` with free(). */
 typedef struct {
     Pair *items;

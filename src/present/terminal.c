@@ -39,7 +39,7 @@ size_t terminal_width(const char *text)
     return width;
 }
 
-bool terminal_has_colour(FILE *stream)
+static bool terminal_has_colour(FILE *stream)
 {
     const char *refusal = getenv("NO_COLOR");
     const char *kind = getenv("TERM");

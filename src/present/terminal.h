@@ -17,9 +17,8 @@ typedef enum {
 } Style;
 
 /* Formats, and prints the outcome as text. The only control character let through is a newline in
- * `format` itself that begins or ends it. A style shows only where terminal_has_colour. */
+ * `format` itself that begins or ends it. A style shows only on a terminal, and not if
+ * NO_COLOR is set or TERM is dumb. */
 void terminal_print(FILE *stream, Style style, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The columns that terminal_print takes for the text. */
 size_t terminal_width(const char *text);
-/* True for a terminal, unless NO_COLOR is set or TERM is dumb. */
-bool terminal_has_colour(FILE *stream);

@@ -21,13 +21,6 @@ typedef struct {
     size_t first_open; /* the words before it are full */
 } Calendar;
 
-int pair_compare(const void *a, const void *b)
-{
-    const Pair *x = a;
-    const Pair *y = b;
-    return x->a != y->a ? (x->a > y->a) - (x->a < y->a) : (x->b > y->b) - (x->b < y->b);
-}
-
 static int append(Agenda *agenda, Booking booking, Error *error)
 {
     if (agenda->count == AGENDA_LIMIT)

@@ -4,7 +4,7 @@
 #include "schedule/sharing.h"
 
 typedef struct {
-    Pair pair;
+    Pair pair;      /* first, so that pair_compare sorts bookings */
     uint32_t round; /* before packing, a suggestion that need not be free of conflicts */
     Route route;
 } Booking;
@@ -13,9 +13,6 @@ typedef struct {
     Booking *items;
     size_t count;
 } Agenda;
-
-/* Fits qsort and bsearch, also on bookings. */
-int pair_compare(const void *a, const void *b);
 
 int agenda_add(Agenda *agenda, const Sharing *sharing, Pair pair, uint32_t round, Error *error);
 /* Adds all of `other`, with round r as round first + r * stride. */

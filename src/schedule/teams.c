@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/groups.h"
 #include "base/memory.h"
 
 typedef struct {
@@ -13,17 +14,10 @@ typedef struct {
 } Player;
 
 /* Disjoint sets of resources, each named by its lowest number. */
-static uint32_t root_of(uint32_t *parents, uint32_t id)
-{
-    while (parents[id] != id)
-        id = parents[id] = parents[parents[id]];
-    return id;
-}
-
 static void unite(uint32_t *parents, uint32_t a, uint32_t b)
 {
-    a = root_of(parents, a);
-    b = root_of(parents, b);
+    a = groups_find(parents, a);
+    b = groups_find(parents, b);
     parents[a > b ? a : b] = a > b ? b : a;
 }
 
@@ -46,15 +40,14 @@ static int compare_players(const void *a, const void *b)
 static void find_groups(const Sharing *sharing, uint32_t *parents, uint32_t *sizes, Player *players)
 {
     const Port *ports = sharing->ports;
-    for (uint32_t id = 0; id < sharing->resource_count; id++)
-        parents[id] = id;
+    groups_reset(parents, sharing->resource_count);
     for (uint32_t i = 0; i < sharing->port_count; i++)
         for (uint32_t k = 0; k < ports[i].network.count; k++)
             unite(parents, ports[i].card, ports[i].network.ids[k]);
     for (uint32_t i = 0; i < sharing->port_count; i++)
-        sizes[root_of(parents, ports[i].card)]++;
+        sizes[groups_find(parents, ports[i].card)]++;
     for (uint32_t i = 0; i < sharing->port_count; i++) {
-        uint32_t group = root_of(parents, ports[i].card);
+        uint32_t group = groups_find(parents, ports[i].card);
         players[i] = (Player){0, sizes[group], group, ports[i].rail, i};
     }
 }
@@ -77,7 +70,7 @@ static void split_into_leagues(Player *players, uint32_t count, uint32_t *parent
         if (players[i].rail == players[i - 1].rail)
             unite(parents, players[i].group, players[i - 1].group);
     for (uint32_t i = 0; i < count; i++)
-        players[i].league = root_of(parents, players[i].group);
+        players[i].league = groups_find(parents, players[i].group);
 }
 
 static uint32_t enlist(const Player *group, uint32_t *places)

@@ -19,7 +19,7 @@ Transport like_transport(const Campaign *campaign, Scope scope)
     for (size_t i = 0; i < like->pair_classes.count; i++) {
         const Cell *cell = &like->pair_classes.items[i];
         Transport used = like->classes[(size_t)cell->value].transport;
-        bool within = like->endpoints[cell->from].node_id == like->endpoints[cell->to].node_id;
+        bool within = !matrix_crosses_nodes(like, cell);
         if (used == TRANSPORT_UNKNOWN || within != (scope == WITHIN_NODE))
             continue;
         /* Peer access is the default wherever it exists. */

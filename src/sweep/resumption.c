@@ -77,14 +77,6 @@ static int check_node(const Campaign *campaign, const Node *node, const Result *
     return 0;
 }
 
-static bool was_named_lost(const Matrix *matrix, const char *node)
-{
-    for (size_t i = 0; i < matrix->loss_count; i++)
-        if (strcmp(matrix->losses[i].node, node) == 0)
-            return true;
-    return false;
-}
-
 int resumption_check(const Campaign *campaign, const RunInfo *run, const Result *earlier,
                      Error *error)
 {
@@ -94,7 +86,7 @@ int resumption_check(const Campaign *campaign, const RunInfo *run, const Result 
                             campaign->settings.folder);
     for (size_t i = 0; earlier->matrix.endpoint_count > 0 && i < now->node_count; i++) {
         bool returns = matrix_find_node(&earlier->matrix, now->nodes[i].name) < 0 &&
-                       was_named_lost(&earlier->matrix, now->nodes[i].name);
+                       matrix_has_loss(&earlier->matrix, now->nodes[i].name);
         if (!returns && check_node(campaign, &now->nodes[i], earlier, error) < 0)
             return error_prefix(error, "%s was measured on other hardware",
                                 campaign->settings.folder);

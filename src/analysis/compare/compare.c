@@ -51,10 +51,7 @@ static int list_siblings(Roster *roster, const Result *results, char *const *nam
 
 static bool was_lost(const Result *result, const char *node)
 {
-    for (size_t i = 0; i < result->matrix.loss_count; i++)
-        if (strcmp(result->matrix.losses[i].node, node) == 0)
-            return true;
-    return result_inventory(result, node) != NULL;
+    return matrix_has_loss(&result->matrix, node) || result_inventory(result, node) != NULL;
 }
 
 /* Another allocation has other nodes, but one that was in the job and has no endpoint is lost. */

@@ -10,17 +10,12 @@ enum { FEWEST_RECOVERED = 6 };
  * stay above this share of its best. */
 static const double SHARE_OF_BEST = 0.85;
 
-static bool is_between_nodes(const Matrix *matrix, const Cell *cell)
-{
-    return matrix->endpoints[cell->from].node_id != matrix->endpoints[cell->to].node_id;
-}
-
 static void raise_best(const Matrix *matrix, const Cells *cells, double *best)
 {
     for (size_t i = 0; i < cells->count; i++) {
         const Cell *cell = &cells->items[i];
         size_t ends[] = {2 * (size_t)cell->from, 2 * (size_t)cell->to + 1};
-        for (size_t k = 0; k < COUNT_OF(ends) && is_between_nodes(matrix, cell); k++)
+        for (size_t k = 0; k < COUNT_OF(ends) && matrix_crosses_nodes(matrix, cell); k++)
             best[ends[k]] = fmax(best[ends[k]], cell->value);
     }
 }
@@ -31,8 +26,8 @@ static bool is_crowded(const Matrix *matrix, const Metric *metric)
     size_t recovered = 0;
     for (size_t i = 0; i < metric->alone.count; i++) {
         const Cell *cell = &metric->alone.items[i];
-        recovered +=
-            is_between_nodes(matrix, cell) && metric_recovers_alone(metric, cell->from, cell->to);
+        recovered += matrix_crosses_nodes(matrix, cell) &&
+                     metric_recovers_alone(metric, cell->from, cell->to);
     }
     return recovered >= FEWEST_RECOVERED;
 }

@@ -166,8 +166,7 @@ static void add_transports(Lister *lister, const Member *member)
     for (size_t i = 0; i < member->node->endpoint_count; i++) {
         Cells row = cells_row(&matrix->pair_classes, member->node->endpoints[i]);
         for (const Cell *cell = row.items; cell < row.items + row.count; cell++) {
-            bool between =
-                matrix->endpoints[cell->to].node_id != matrix->endpoints[cell->from].node_id;
+            bool between = matrix_crosses_nodes(matrix, cell);
             uses[between][matrix->classes[(size_t)cell->value].transport]++;
         }
     }

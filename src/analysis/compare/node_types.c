@@ -36,7 +36,7 @@ static int measure_design(const Member *member, NodeType *type, Error *error)
     for (size_t i = 0; metric && i < member->node->endpoint_count; i++) {
         Cells row = cells_row(&metric->values, member->node->endpoints[i]);
         for (const Cell *cell = row.items; cell < row.items + row.count; cell++) {
-            if (matrix->endpoints[cell->to].node_id != matrix->endpoints[cell->from].node_id)
+            if (matrix_crosses_nodes(matrix, cell))
                 continue;
             double *value = APPEND(values, count, error);
             if (!value) {

@@ -51,8 +51,7 @@ static bool take_cell(const Metric *metric, const Cells *values, const Cells *fa
 
 static bool is_between_nodes(const Matrix *matrix, const Metric *metric, const Cell *cell)
 {
-    return metric->shape == SHAPE_PAIR &&
-           matrix->endpoints[cell->from].node_id != matrix->endpoints[cell->to].node_id;
+    return metric->shape == SHAPE_PAIR && matrix_crosses_nodes(matrix, cell);
 }
 
 static const char *asked_transport(const Matrix *matrix)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "analysis/tiers.h"
+#include "base/groups.h"
 
 #define NO_GROUP UINT32_MAX
 
@@ -30,10 +31,6 @@ typedef enum { BY_MEDIAN, BY_LOW_MEDIAN, BY_MEAN } Summary;
 int graph_contract(const Cells *samples, const uint32_t *group_of, uint32_t group_count,
                    Summary summary, Graph *graph, Error *error);
 
-/* Union-find over `parents`, which starts as the identity. */
-void groups_reset(uint32_t *parents, uint32_t count);
-uint32_t groups_find(uint32_t *parents, uint32_t unit);
-bool groups_join(uint32_t *parents, uint32_t a, uint32_t b);
 /* Fills `sizes`, by group, and returns the number of groups with more than one unit. */
 uint32_t groups_measure(const uint32_t *group_of, uint32_t count, uint32_t *sizes);
 

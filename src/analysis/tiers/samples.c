@@ -9,7 +9,8 @@
 static const double NORMAL_SHARE = 0.87;
 static const double SLOW_SHARE = 0.72;
 
-const Metric *samples_metric(const Matrix *matrix, Sign sign)
+/* The metric behind a sign, or NULL. */
+static const Metric *samples_metric(const Matrix *matrix, Sign sign)
 {
     bool time = sign == SIGN_LATENCY;
     const Metric *usual = matrix_metric(matrix, time ? "latency" : "bandwidth");
@@ -38,11 +39,6 @@ static int add_distance(const Cells *retests, Sign sign, const Cell *cell, Cells
     return isfinite(distance) ? cells_add(samples, cell->from, cell->to, distance, error) : 0;
 }
 
-static bool crosses_nodes(const Matrix *matrix, const Cell *cell)
-{
-    return matrix->endpoints[cell->from].node_id != matrix->endpoints[cell->to].node_id;
-}
-
 static bool keeps_rail(const Matrix *matrix, const Cell *cell)
 {
     return tiers_same_rail(&matrix->endpoints[cell->from], &matrix->endpoints[cell->to]);
@@ -54,21 +50,21 @@ static bool has_enough_on_rails(const Matrix *matrix, const Metric *metric)
 {
     size_t count = 0;
     for (size_t i = 0; i < metric->values.count; i++)
-        count += crosses_nodes(matrix, &metric->values.items[i]) &&
+        count += matrix_crosses_nodes(matrix, &metric->values.items[i]) &&
                  keeps_rail(matrix, &metric->values.items[i]);
     return count >= 2 * matrix->endpoint_count;
 }
 
 static bool is_sample(const Matrix *matrix, const Cell *cell, bool on_rails)
 {
-    return crosses_nodes(matrix, cell) && (!on_rails || keeps_rail(matrix, cell));
+    return matrix_crosses_nodes(matrix, cell) && (!on_rails || keeps_rail(matrix, cell));
 }
 
 static bool recovers_alone(const Matrix *matrix, const Metric *metric)
 {
     for (size_t i = 0; metric && i < metric->alone.count; i++) {
         const Cell *retest = &metric->alone.items[i];
-        if (crosses_nodes(matrix, retest) &&
+        if (matrix_crosses_nodes(matrix, retest) &&
             cells_get(&metric->values, retest->from, retest->to) < NORMAL_SHARE * retest->value)
             return true;
     }
@@ -184,7 +180,7 @@ int samples_within_node(const Matrix *matrix, Sign sign, uint32_t from, Cells *s
     const Metric *metric = samples_metric(matrix, sign);
     Cells row = metric ? cells_row(&metric->values, from) : (Cells){0};
     for (size_t i = 0; i < row.count; i++)
-        if (!crosses_nodes(matrix, &row.items[i]) &&
+        if (!matrix_crosses_nodes(matrix, &row.items[i]) &&
             add_distance(&metric->alone, sign, &row.items[i], samples, error) < 0)
             return -1;
     return 0;

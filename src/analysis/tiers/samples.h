@@ -3,8 +3,6 @@
 
 #include "analysis/tiers/graph.h"
 
-/* The metric behind a sign, or NULL. */
-const Metric *samples_metric(const Matrix *matrix, Sign sign);
 /* Fills the empty `samples` with a sign's samples between nodes: distances, or for company slowness
  * from 0 to 1.
  */

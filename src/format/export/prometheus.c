@@ -44,8 +44,7 @@ static const char *peers_of(const Matrix *matrix, const Metric *metric, const Ce
 {
     if (metric->shape != SHAPE_PAIR)
         return "host";
-    bool local = matrix->endpoints[cell->from].node_id == matrix->endpoints[cell->to].node_id;
-    return local ? "node" : "network";
+    return matrix_crosses_nodes(matrix, cell) ? "network" : "node";
 }
 
 static void write_summary(FILE *stream, const char *name, const Endpoint *endpoint,

@@ -13,20 +13,15 @@ typedef struct {
     const char **names; /* room for one a node */
 } Layout;
 
-static int by_name(const void *a, const void *b)
-{
-    return text_compare_natural(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Sorts the names, and writes each once. */
 static int write_hosts(FILE *stream, const char **names, size_t count, Error *error)
 {
-    qsort((void *)names, count, sizeof *names, by_name);
+    qsort((void *)names, count, sizeof *names, text_compare_names);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (export_check_host(names[i], error) < 0)
             return -1;
-        if (kept == 0 || by_name(&names[kept - 1], &names[i]) != 0)
+        if (kept == 0 || text_compare_names(&names[kept - 1], &names[i]) != 0)
             names[kept++] = names[i];
     }
     char *text = hostlist_format(names, kept, error);

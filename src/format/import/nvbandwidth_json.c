@@ -22,12 +22,6 @@ static bool is_signature(const char *text)
     return rest && rest[strspn(rest, " ")] == ':';
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* Each is "0: MODEL (PCI)", and since version 0.8 ends in ": (HOST)". */
 static int read_devices(Run *run, const json_t *root, Error *error)
 {
@@ -40,7 +34,7 @@ static int read_devices(Run *run, const json_t *root, Error *error)
         char host[NAME_SIZE];
         const char *named = strstr(description, "): (");
         if (!named || sscanf(named, "): (%255[^)]", host) != 1)
-            TEXT_COPY(host, text_at(root, "Hostname"));
+            TEXT_COPY(host, json_text_at(root, "Hostname"));
         if (nvbandwidth_add_gpu(run, host, (int)i, description + 2, error) < 0)
             return -1;
     }
@@ -112,8 +106,8 @@ static int read_rows(const Run *run, const char *test, const json_t *rows, Grid 
 
 static int read_test(Reader *reader, const json_t *testcase, Error *error)
 {
-    const char *test = text_at(testcase, "name");
-    const char *state = text_at(testcase, "status");
+    const char *test = json_text_at(testcase, "name");
+    const char *state = json_text_at(testcase, "status");
     const json_t *rows = json_object_get(testcase, "bandwidth_matrix");
     if (log_after(state, "Waived"))
         return nvbandwidth_note_waived(reader->harvest, error);
@@ -122,7 +116,7 @@ static int read_test(Reader *reader, const json_t *testcase, Error *error)
     if (!*test || !log_after(state, "Passed"))
         return harvest_flaw(reader->harvest, reader->line, error,
                             "test '%s' has no result: its status is '%s' %s", test, state,
-                            text_at(testcase, "error"));
+                            json_text_at(testcase, "error"));
     Grid table = {.columns = json_array_size(json_array_get(rows, 0))};
     if (nvbandwidth_is_multinode(test) && assume_other_nodes(reader, table.columns, error) < 0)
         return -1;
@@ -131,8 +125,8 @@ static int read_test(Reader *reader, const json_t *testcase, Error *error)
         read_rows(&reader->run, test, rows, &table, &flaw) < 0
             ? harvest_flaw(reader->harvest, reader->line, error, "%s is left out: %s", test,
                            flaw.text)
-            : nvbandwidth_add_table(&reader->run, test, text_at(testcase, "bandwidth_description"),
-                                    &table, error);
+            : nvbandwidth_add_table(&reader->run, test,
+                                    json_text_at(testcase, "bandwidth_description"), &table, error);
     cells_free(&table.cells);
     return status;
 }
@@ -142,15 +136,15 @@ static int read_document(Reader *reader, const json_t *root, Error *error)
     char version[LABEL_SIZE];
     text_format(version, sizeof version, "%.0f%s",
                 json_number_value(json_object_get(root, "CUDA Runtime Version")),
-                text_at(root, "CUDA Runtime Version"));
+                json_text_at(root, "CUDA Runtime Version"));
     nvbandwidth_set_cuda_version(&reader->run, version);
-    TEXT_COPY(reader->run.driver_version, text_at(root, "Driver Version"));
-    if (*text_at(root, "error") &&
+    TEXT_COPY(reader->run.driver_version, json_text_at(root, "Driver Version"));
+    if (*json_text_at(root, "error") &&
         harvest_flaw(reader->harvest, reader->line, error, "nvbandwidth stopped: %.300s",
-                     text_at(root, "error")) < 0)
+                     json_text_at(root, "error")) < 0)
         return -1;
-    if (nvbandwidth_note_warning(reader->harvest, &reader->run, text_at(root, "warning"), error) <
-            0 ||
+    if (nvbandwidth_note_warning(reader->harvest, &reader->run, json_text_at(root, "warning"),
+                                 error) < 0 ||
         read_devices(&reader->run, root, error) < 0)
         return -1;
     const json_t *tests = json_object_get(root, "testcases");
