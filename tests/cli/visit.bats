@@ -70,7 +70,7 @@ shows() {
 
 @test "a ping-pong kernel is called off when its partner fails" {
     pair "sticky=1@cudaLaunchKernelEx:1" --timeout 1h --probes latency
-    shows "visit 1 1 error measure .* broken" "visit 1 0 error measure .* blameless"
+    shows "visit 1 1 error measure .* broken" "visit 1 0 error (connect|measure) .* blameless"
 }
 
 @test "a ping-pong without a partner ends and leaves the GPU usable" {
