@@ -6,7 +6,8 @@
 #include "base/memory.h"
 #include "model/statistics.h"
 
-enum { FEWEST_WHEN_SLOW = 3, FEWEST = 5, MOST = 15, MOST_WHEN_UNEVEN = 60 };
+/* Of three samples, two that were disturbed alike would look settled. */
+enum { FEWEST_WHEN_SLOW = 4, FEWEST = 5, MOST = 15, MOST_WHEN_UNEVEN = 60 };
 
 static const double slow = 0.03;      /* seconds of samples; also the usual budget */
 static const double settled = 0.01;   /* the median's standard error, as a fraction of it */
