@@ -121,36 +121,55 @@ static int do_own_task(Rank *rank, const Duty *duty, Error *error)
     return 0;
 }
 
-/* A rank gets its own task, or all of them for a node's visit. Without one, it gets only the orders
- * that are for everybody, and `copy` stays empty. */
-static int copy_order(const Duty *duty, int sibling, Packet *copy, Error *error)
+static int send_order(Rank *rank, int sibling, Order order, const Task *tasks, size_t count,
+                      Error *error)
 {
-    Order order = *duty->order;
-    const Task *own = duty->tasks;
-    while (own < duty->tasks + order.task_count && own->self.rank != sibling)
-        own++;
-    bool has_task = own < duty->tasks + order.task_count;
-    if (!has_task && order.kind != ORDER_DISMISS && order.kind != ORDER_ROLL_CALL)
+    Packet packet = {0};
+    order.task_count = count;
+    if (sibling == rank->launch.rank)
         return 0;
-    bool whole = order.kind == ORDER_MEASURE && order.visit == VISIT_NODE;
-    order.task_count = whole ? order.task_count : has_task;
-    if (packet_put(copy, &order, sizeof order, error) < 0)
+    if (packet_put(&packet, &order, sizeof order, error) < 0 ||
+        packet_put(&packet, tasks, count * sizeof *tasks, error) < 0) {
+        packet_free(&packet);
         return -1;
-    return packet_put(copy, whole ? duty->tasks : own, order.task_count * sizeof(Task), error);
+    }
+    return mailbox_send(rank->mailbox, sibling, TAG_ORDER, &packet, error);
+}
+
+/* Sends a rank the order with its own task, if it has one. */
+static int send_own_order(Rank *rank, int sibling, const Duty *duty, Error *error)
+{
+    for (const Task *task = duty->tasks; task < duty->tasks + duty->order->task_count; task++)
+        if (task->self.rank == sibling)
+            return send_order(rank, sibling, *duty->order, task, 1, error);
+    return send_order(rank, sibling, *duty->order, NULL, 0, error);
+}
+
+/* Partners within the node are woken together, so that neither spins for long. */
+static int start_task(Rank *rank, const Duty *duty, const Task *task, Error *error)
+{
+    if (duty->order->visit == VISIT_NODE)
+        return send_order(rank, task->self.rank, *duty->order, duty->tasks, duty->order->task_count,
+                          error);
+    if (task->same_node && task->partner.endpoint < task->self.endpoint)
+        return 0;
+    if (send_order(rank, task->self.rank, *duty->order, task, 1, error) < 0)
+        return -1;
+    return task->same_node && task->partner.endpoint > task->self.endpoint
+               ? send_own_order(rank, task->partner.rank, duty, error)
+               : 0;
 }
 
 static int pass_on(Rank *rank, const Duty *duty, Error *error)
 {
-    for (size_t i = 0; i < rank->sibling_count; i++) {
-        Packet copy = {0};
-        if (copy_order(duty, rank->siblings[i], &copy, error) < 0) {
-            packet_free(&copy);
+    OrderKind kind = duty->order->kind;
+    for (size_t i = 0; kind == ORDER_MEASURE && i < duty->order->task_count; i++)
+        if (start_task(rank, duty, &duty->tasks[i], error) < 0)
             return -1;
-        }
-        if (copy.size > 0 &&
-            mailbox_send(rank->mailbox, rank->siblings[i], TAG_ORDER, &copy, error) < 0)
+    for (size_t i = 0;
+         (kind == ORDER_ROLL_CALL || kind == ORDER_DISMISS) && i < rank->sibling_count; i++)
+        if (send_own_order(rank, rank->siblings[i], duty, error) < 0)
             return -1;
-    }
     mailbox_flush(rank->mailbox, clock_now() + settings_grace(rank->settings) / 4);
     return 0;
 }
