@@ -94,6 +94,11 @@ static bool fill(Annotation *annotation, const Metric *metric)
 
 static int add_matrix(Annotation *annotation, const Metric *metric, Error *error)
 {
+#if HWLOC_API_VERSION < 0x20500
+    (void)annotation;
+    return error_set(error, "naming the distances of %s needs a build with hwloc 2.5 or later",
+                     metric->name);
+#else
     bool time = metric_lower_is_better(metric);
     char name[NAME_SIZE];
     text_format(name, sizeof name, "toposweep:%s:%s", metric->name, time ? "ns" : "MB/s");
@@ -108,6 +113,7 @@ static int add_matrix(Annotation *annotation, const Metric *metric, Error *error
         hwloc_distances_add_commit(topology, handle, 0) < 0)
         return error_errno(error, "hwloc can't add the distances of %s", metric->name);
     return 0;
+#endif
 }
 
 static int annotate(FILE *stream, const ExportSource *source, Annotation *annotation, Error *error)
