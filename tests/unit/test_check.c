@@ -332,6 +332,60 @@ static void a_slow_node_of_two_of_its_type_is_named_whole(void **state)
                                   .faults = {{SIM_SLOW_NODE, node, .loss = 0.3}}});
 }
 
+static bool across_four_and_two(uint32_t from, uint32_t to)
+{
+    return from / 16 != to / 16;
+}
+
+static bool of_node_5(uint32_t from, uint32_t to)
+{
+    return (from / 4 == 4) != (to / 4 == 4);
+}
+
+static void two_unequal_switches_need_not_show_in_latency(void **state)
+{
+    (void)state;
+    build((Simulation){.nodes = 6, .gpus = 4});
+    scale(METRIC_BANDWIDTH, across_four_and_two, 0.7);
+    assert_findings("note:slow-uplink");
+}
+
+static void slower_nics_may_hide_a_nodes_neighbours(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 4; variant++) {
+        bool hidden = variant & 1;
+        bool timed = variant & 2;
+        build((Simulation){.nodes = 8,
+                           .gpus = 4,
+                           .other_nodes = 3,
+                           .other_design = SIM_PCIE,
+                           .other_nic_share = 0.5,
+                           .tiers = 2,
+                           .bandwidth_only = !timed});
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+            if (of_node_5(cell->from, cell->to) &&
+                (!hidden || across_four_and_two(cell->from, cell->to)))
+                cell->value *= 0.7;
+        assert_findings(hidden ? "note:slow-node" : "fault:slow-node");
+    }
+}
+
+static void a_sampled_gpu_that_reads_a_sound_level_is_a_note(void **state)
+{
+    (void)state;
+    for (int on_level = 0; on_level < 2; on_level++) {
+        build((Simulation){.nodes = 4, .design = SIM_PCIE, .bandwidth_only = true});
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        double slow = cells_get(cells, 0, 7) * (on_level ? 1 : 0.7);
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+            if (of_gpu_2(cell->from, cell->to) && cell->from < 8 && cell->to < 8)
+                cell->value = cell->from + cell->to <= 3 ? slow : NAN;
+        assert_findings(on_level ? "note:slow-gpu" : "fault:slow-gpu");
+    }
+}
+
 static void a_gpu_of_two_is_told_from_its_link(void **state)
 {
     (void)state;
@@ -715,6 +769,9 @@ int main(void)
         cmocka_unit_test(a_dead_gpu_and_a_slow_one_leave_their_socket_sound),
         cmocka_unit_test(noise_lifts_no_pair_to_the_next_tier),
         cmocka_unit_test(a_slow_node_of_two_of_its_type_is_named_whole),
+        cmocka_unit_test(two_unequal_switches_need_not_show_in_latency),
+        cmocka_unit_test(slower_nics_may_hide_a_nodes_neighbours),
+        cmocka_unit_test(a_sampled_gpu_that_reads_a_sound_level_is_a_note),
         cmocka_unit_test(a_gpu_of_two_is_told_from_its_link),
         cmocka_unit_test(unequal_switches_are_no_fault),
         cmocka_unit_test(one_lost_nvlink_of_18_is_found),

@@ -62,3 +62,9 @@ const Metric *cluster_main_metric(const Cluster *cluster)
     }
     return best;
 }
+
+const Metric *cluster_latency(const Cluster *cluster)
+{
+    const Metric *latency = matrix_metric(cluster->matrix, metric_catalogue[METRIC_LATENCY].name);
+    return latency && latency->shape == SHAPE_PAIR && latency->values.count > 0 ? latency : NULL;
+}

@@ -21,6 +21,8 @@ void cluster_free(Cluster *cluster);
 
 /* The metric that tells most about the links: a one-way rate if there is one. May be NULL. */
 const Metric *cluster_main_metric(const Cluster *cluster);
+/* The latencies of pairs, or NULL. */
+const Metric *cluster_latency(const Cluster *cluster);
 /* Lower for a metric whose word counts for more; below METRIC_RANKS. */
 int metric_rank(const Metric *metric);
 enum { RANK_MAIN, RANK_RATE, RANK_BIDIRECTIONAL, RANK_TIME, RANK_ADVISORY, METRIC_RANKS };

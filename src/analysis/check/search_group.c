@@ -79,31 +79,33 @@ uint32_t *group_grow(Search *search, const Suspect *seed, double loss, const boo
     return members;
 }
 
-double group_distance_ratio(Search *search, const Suspect *group)
+/* A quantile of the network's latencies with that many of their ends in the group, or NAN. */
+static double latency_with_ends(Search *search, const Suspect *group, int ends, double quantile)
 {
     const Cluster *cluster = search->survey->cluster;
-    const Metric *latency = matrix_metric(cluster->matrix, metric_catalogue[METRIC_LATENCY].name);
-    if (!latency || latency->shape != SHAPE_PAIR || latency->values.count == 0)
-        return NAN;
-    double times[2][DISTANCE_SAMPLES];
-    size_t counts[2] = {0, 0};
+    const Metric *latency = cluster_latency(cluster);
+    double times[DISTANCE_SAMPLES];
+    size_t count = 0;
     search_mark(search, group->own, true);
-    for (uint64_t i = 0; i < DISTANCE_SAMPLES; i++)
-        for (int across = 0; across < 2; across++) {
-            Cells cells =
-                across ? cells_row(&latency->values, group->own.members[i % group->own.count])
-                       : latency->values;
-            const Cell *cell = cells.count ? &cells.items[random_mix(i) % cells.count] : NULL;
-            if (cell && cluster->node_of[cell->from] != cluster->node_of[cell->to] &&
-                search->inside[cell->from] == across && !search->inside[cell->to])
-                times[across][counts[across]++] = cell->value;
-        }
+    for (uint64_t i = 0; latency && i < DISTANCE_SAMPLES; i++) {
+        Cells cells = ends ? cells_row(&latency->values, group->own.members[i % group->own.count])
+                           : latency->values;
+        const Cell *cell = cells.count ? &cells.items[random_mix(i) % cells.count] : NULL;
+        if (cell && cluster->node_of[cell->from] != cluster->node_of[cell->to] &&
+            search->inside[cell->from] + search->inside[cell->to] == ends)
+            times[count++] = cell->value;
+    }
     search_mark(search, group->own, false);
-    return statistics_median(times[1], counts[1]) / statistics_quantile(times[0], counts[0], 0.85);
+    return count ? statistics_quantile(times, count, quantile) : NAN;
+}
+
+double group_distance_ratio(Search *search, const Suspect *group)
+{
+    return latency_with_ends(search, group, 1, 0.5) / latency_with_ends(search, group, 0, 0.85);
 }
 
 /* True if the design makes the group's own cells faster than those that leave it. */
-static bool is_a_leaf_among_leaves(Search *search, const Suspect *group, const Tally *tally)
+static bool is_a_leaf(Search *search, const Suspect *group, const Tally *tally)
 {
     double best = -INFINITY;
     search_mark(search, group->own, true);
@@ -114,8 +116,22 @@ static bool is_a_leaf_among_leaves(Search *search, const Suspect *group, const T
             best = fmax(best, sample->expected);
     }
     search_mark(search, group->own, false);
-    return best > tally->typical.expected + 0.03 &&
-           10 * group->own.count <= 3 * search->survey->cluster->matrix->endpoint_count;
+    return best > tally->typical.expected + 0.03;
+}
+
+/* A further tier adds hops, and a damaged uplink does not. But where neither figure shows a switch,
+ * a large group and the rest may be two switches of unequal size. */
+static bool has_damaged_uplink(Search *search, const Suspect *group, const Tally *tally)
+{
+    double ratio = group_distance_ratio(search, group);
+    bool small = 10 * group->own.count <= 3 * search->survey->cluster->matrix->endpoint_count;
+    if (isnan(ratio))
+        return small && is_a_leaf(search, group, tally);
+    double hop =
+        latency_with_ends(search, group, 1, 0.5) / latency_with_ends(search, group, 2, 0.5);
+    return ratio < GROUP_FARTHER_RATIO &&
+           (small || group->way != WAY_BOTH || !(hop < GROUP_FARTHER_RATIO) ||
+            is_a_leaf(search, group, tally));
 }
 
 /* What its members should read among themselves was inferred as if each were slow by itself. */
@@ -143,10 +159,7 @@ int group_judge(Search *search, const Suspect *group, const Tally *tally, Error 
         damaged |=
             cluster->type_sizes[cluster->type_of[cluster->node_of[group->own.members[0]]]] > 1;
     } else if (!metric_lower_is_better(survey->metric)) {
-        /* A further tier adds hops, and a damaged uplink does not. */
-        double ratio = group_distance_ratio(search, group);
-        damaged |= isnan(ratio) ? is_a_leaf_among_leaves(search, group, tally)
-                                : ratio < GROUP_FARTHER_RATIO;
+        damaged |= has_damaged_uplink(search, group, tally);
         undecided = !damaged && survey->metric == cluster_main_metric(cluster);
     }
     if (damaged) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/check/disorder.h"
+#include "analysis/check/hidden_neighbours.h"
 #include "analysis/check/search_group.h"
 
 /* Healthy GPUs differ by up to 4% in one direction, and one NVLink of 18 is 5.6% in both. */
@@ -120,6 +121,14 @@ static bool may_have_lost_its_neighbour(Search *search, const Culprit *culprit)
     return lost && !(group_distance_ratio(search, &culprit->suspect) < GROUP_FARTHER_RATIO);
 }
 
+static bool is_on_a_level(const Survey *survey, const Sample *cell)
+{
+    for (size_t i = 0; i < survey->count; i++)
+        if (fabsf(survey->samples[i].expected - cell->score) < 3 * survey->noise)
+            return true;
+    return false;
+}
+
 /* True if two GPUs that both have cells have none between them. */
 static bool is_sampled(const Search *search, Group node)
 {
@@ -134,18 +143,20 @@ static bool is_sampled(const Search *search, Group node)
 }
 
 /* A sample of a node's pairs hides its symmetry, and may meet a level of its design just once. */
-static bool may_be_on_a_level(const Search *search, const Culprit *culprit)
+static bool may_be_on_a_level(Search *search, const Culprit *culprit)
 {
     const Survey *survey = search->survey;
     const Sample *typical = &culprit->tally.typical;
-    if (survey->zone != ZONE_NODE || culprit->suspect.unit != UNIT_LINK ||
-        culprit->suspect.way != WAY_BOTH || typical->path != PATH_UNKNOWN ||
+    if (survey->zone != ZONE_NODE || culprit->suspect.unit == UNIT_NODE ||
+        culprit->suspect.unit == UNIT_SCATTER || culprit->suspect.way != WAY_BOTH ||
+        typical->path != PATH_UNKNOWN ||
         !is_sampled(search, node_group(survey->cluster, survey->cluster->node_of[typical->from])))
         return false;
-    for (size_t i = 0; i < survey->count; i++)
-        if (fabsf(survey->samples[i].expected - typical->score) < 3 * survey->noise)
-            return true;
-    return false;
+    search_gather(search, &culprit->suspect);
+    for (size_t i = 0; i < search->cell_count; i++)
+        if (!is_on_a_level(survey, &survey->samples[search->cells[i]]))
+            return false;
+    return true;
 }
 
 static const char *reason_for_doubt(Search *search, const Culprit *culprit)
@@ -171,6 +182,8 @@ static const char *reason_for_doubt(Search *search, const Culprit *culprit)
         return "sound pairs read the same, and the sample does not show which kind this is";
     if (may_have_lost_its_neighbour(search, culprit))
         return "its only near neighbour may be the one that failed";
+    if (hidden_neighbours_explain(search, culprit))
+        return "its only near neighbours may be nodes of another type, towards which it is sound";
     /* Two GPUs on a bridge or a socket and one apart are a design. Half is a lane count. */
     if (survey->zone == ZONE_NODE && survey->count <= 6 && !is_pair(culprit->suspect.unit) &&
         typical->path == PATH_UNKNOWN && fabs(tally->loss - M_LN2) > 0.2)
