@@ -4,6 +4,11 @@
 
 #include "base/random.h"
 
+int statistics_ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
 /* Puts the value of that rank in its sorted place, with none larger before it or smaller after. */
 static void select_rank(double *values, ptrdiff_t count, ptrdiff_t rank)
 {

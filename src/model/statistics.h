@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+/* A qsort comparator of doubles, none of which is NAN. */
+int statistics_ascending(const void *a, const void *b);
 /* Interpolated; `fraction` is in [0, 1]. Linear time. */
 double statistics_quantile(double *values, size_t count, double fraction);
 /* The value that sorting would put at `rank`, which is below `count`. */

@@ -6,14 +6,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/statistics.h"
+
 enum { LEAST_ENDPOINTS = 5, MOST_ENDPOINTS = 32 };
 static const double twin_tolerance = 0.08;
 static const double least_deviations = 5;
-
-static int rising(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static bool are_twins(const double *a, const double *b, size_t length)
 {
@@ -36,7 +33,7 @@ static bool lacks_twins(const Metric *metric, uint32_t count)
                 return false;
             rows[from][at++] = survey_score(metric, value);
         }
-        qsort(rows[from], count - 1, sizeof(double), rising);
+        qsort(rows[from], count - 1, sizeof(double), statistics_ascending);
     }
     size_t twins = 0;
     for (size_t a = 0; a < count; a++) {

@@ -84,11 +84,6 @@ static double spread_of(const Estimate *estimate, const uint32_t *items, size_t 
     return statistics_spread(estimate->scratch, count, 0) * (1 + 8 / (double)count);
 }
 
-static int compare_values(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* From the densest quarter of the endpoints, less what their cells' noise gives a median. Among
  * three like nodes, one slow one is in two thirds of all comparisons. */
 static double noise_of_endpoints(Estimate *estimate, double cell_noise, size_t figures)
@@ -100,7 +95,7 @@ static double noise_of_endpoints(Estimate *estimate, double cell_noise, size_t f
             effects[count++] = effects[i];
     if (count < FEWEST_ENDPOINTS)
         return 0;
-    qsort(effects, count, sizeof *effects, compare_values);
+    qsort(effects, count, sizeof *effects, statistics_ascending);
     double width = INFINITY;
     for (size_t i = 0, span = count < 12 ? 3 : count / 4; i + span < count; i++)
         width = fmin(width, effects[i + span] - effects[i]);
