@@ -218,6 +218,76 @@ static void test_an_nccl_figure_is_filed_under_its_own_collective(void **state)
     }
 }
 
+static void test_nccl_runs_are_alike_by_the_sizes_that_ran(void **state)
+{
+    (void)state;
+    const Text *runs = LOG("sendrecv_perf\n" NCCL_RANKS("a", "b") NCCL_AVERAGE("44")
+                               NCCL_RANKS("c", "d") "NOTE\n" NCCL_AVERAGE("43"));
+    Text longer = replaced(runs, "maxBytes 8", "maxBytes 100");
+    Text log = replaced(&longer, "NOTE", "# Reducing maxBytes to 70 due to memory limitation");
+    Result result = import(&log);
+    assert_cell(&result, "bandwidth", 2, 3, 43);
+    result_free(&result);
+    log = replaced(&log, "to 70", "to 60");
+    assert_refused(&log, "8 to 32 bytes, step 2(factor) here but the average over 8 to 64 bytes");
+
+    /* As older rccl-tests spell it. */
+    log = replaced(runs, "maxBytes 8 step: 2(factor)\n# Rank 0 Group 0 Pid 1 on c",
+                   "maxBytes 16 step: 2(factor)\n# Rank 0 Group 0 Pid 1 on c");
+    log = replaced(&log, "Bytes ", "Bytes: ");
+    log = replaced(&log, "nThread ", "nThreads: ");
+    assert_refused(&log, "8 to 16 bytes");
+}
+
+static void test_gpus_are_numbered_in_pci_order(void **state)
+{
+    (void)state;
+    Text log = load("p2p.txt");
+    log = replaced(&log, "pciBusID: 5b", "pciBusID: 1");
+    Result result = import(&log);
+    assert_string_equal(result.matrix.endpoints[0].pci, "0000:01:00.0");
+    assert_int_equal(result.matrix.endpoints[0].index, 0);
+    assert_string_equal(result.inventories[0]->gpus[0].pci, "0000:01:00.0");
+    assert_cell(&result, "bandwidth", 2, 0, 93.06);
+    assert_non_null(matrix_notice(&result.matrix, "renumbered"));
+    result_free(&result);
+}
+
+static void test_a_host_is_named_as_a_sweep_names_it(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {{"gpu7.example.org", "gpu7"}, {"10.0.0.7", "10.0.0.7"}};
+    static const char *const files[] = {"nvbandwidth.txt", "nvbandwidth.json"};
+    for (size_t i = 0; i < COUNT_OF(names) * COUNT_OF(files); i++) {
+        Text log = load(files[i / 2]);
+        log = replaced(&log, "gpu7", names[i % 2][0]);
+        Result result = import(&log);
+        assert_string_equal(result.matrix.nodes[0].name, names[i % 2][1]);
+        result_free(&result);
+    }
+}
+
+static void test_a_copy_at_no_rate_is_a_failure(void **state)
+{
+    (void)state;
+    Text log = load("p2p.txt");
+    log = replaced(&log, "93.06", "0.00");
+    Result result = import(&log);
+    const Metric *metric = matrix_metric(&result.matrix, "bandwidth");
+    assert_int_equal(metric->values.count, 11);
+    assert_true(cells_get(&metric->failures, 1, 2) == CELL_ERROR);
+    result_free(&result);
+
+    /* Older versions of nvbandwidth print it for a pair that they skip. */
+    log = load("nvbandwidth.txt");
+    log = replaced(&log, "391.20", "0.00");
+    result = import(&log);
+    metric = matrix_metric(&result.matrix, "bandwidth");
+    assert_int_equal(metric->values.count, 5);
+    assert_int_equal(metric->failures.count, 0);
+    result_free(&result);
+}
+
 static void test_an_unknown_prefix_is_named(void **state)
 {
     (void)state;
@@ -395,6 +465,10 @@ int main(void)
         cmocka_unit_test(test_nccl_runs_with_other_gpu_counts_stay_apart),
         cmocka_unit_test(test_an_nccl_average_goes_to_no_other_run),
         cmocka_unit_test(test_an_nccl_figure_is_filed_under_its_own_collective),
+        cmocka_unit_test(test_nccl_runs_are_alike_by_the_sizes_that_ran),
+        cmocka_unit_test(test_gpus_are_numbered_in_pci_order),
+        cmocka_unit_test(test_a_host_is_named_as_a_sweep_names_it),
+        cmocka_unit_test(test_a_copy_at_no_rate_is_a_failure),
         cmocka_unit_test(test_an_unknown_prefix_is_named),
         cmocka_unit_test(test_logs_as_people_keep_them),
         cmocka_unit_test(test_a_log_cut_anywhere_gives_no_wrong_figure),

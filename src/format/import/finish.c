@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "format/import/harvest.h"
+#include "model/pci.h"
 
 static void renumber(Cells *cells, const uint32_t *positions, bool columns_too)
 {
@@ -16,8 +17,51 @@ static void renumber(Cells *cells, const uint32_t *positions, bool columns_too)
     }
 }
 
-static int sort_endpoints(Matrix *matrix, Error *error)
+static int compare_addresses(const void *a, const void *b)
 {
+    int order = pci_compare(((const Endpoint *)a)->pci, ((const Endpoint *)b)->pci);
+    return order ? order : endpoint_compare(a, b);
+}
+
+/* The tools count GPUs as CUDA does, the fastest first. nvidia-smi and our launch lines count them
+ * in PCI order. `gpus` are one node's, by index. */
+static int number_by_address(Harvest *harvest, Endpoint *gpus, size_t count, Error *error)
+{
+    int indexes[GPU_LIMIT];
+    bool ordered = true;
+    for (size_t i = 0; i < count; i++) {
+        if (!*gpus[i].pci)
+            return 0;
+        indexes[i] = gpus[i].index;
+        ordered &= i == 0 || compare_addresses(&gpus[i - 1], &gpus[i]) < 0;
+    }
+    if (ordered)
+        return 0;
+    qsort(gpus, count, sizeof *gpus, compare_addresses);
+    for (size_t i = 0; i < count; i++)
+        gpus[i].index = indexes[i];
+    return harvest_notice(harvest, "renumbered", error,
+                          "GPUs are numbered in PCI order, as by nvidia-smi, which is not the "
+                          "log's order on nodes such as %s",
+                          gpus->node);
+}
+
+static int number_gpus(Harvest *harvest, Error *error)
+{
+    const Matrix *matrix = &harvest->result->matrix;
+    const Endpoint *last = matrix->endpoints + matrix->endpoint_count;
+    for (Endpoint *first = matrix->endpoints, *end; first < last; first = end) {
+        for (end = first + 1; end < last && strcmp(end->node, first->node) == 0;)
+            end++;
+        if (number_by_address(harvest, first, (size_t)(end - first), error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int sort_endpoints(Harvest *harvest, Error *error)
+{
+    Matrix *matrix = &harvest->result->matrix;
     uint32_t *positions = memory_array(matrix->endpoint_count, sizeof *positions, error);
     if (!positions)
         return -1;
@@ -25,13 +69,14 @@ static int sort_endpoints(Matrix *matrix, Error *error)
     for (uint32_t i = 0; i < matrix->endpoint_count; i++)
         matrix->endpoints[i].node_id = i;
     qsort(matrix->endpoints, matrix->endpoint_count, sizeof(Endpoint), endpoint_compare);
+    int status = number_gpus(harvest, error);
     for (uint32_t i = 0; i < matrix->endpoint_count; i++)
         positions[matrix->endpoints[i].node_id] = i;
     for (size_t i = 0; i < matrix->metric_count; i++)
         renumber(&matrix->metrics[i]->values, positions, matrix->metrics[i]->shape != SHAPE_NUMA);
     renumber(&matrix->pair_classes, positions, true);
     free(positions);
-    return 0;
+    return status;
 }
 
 /* Keeps the last figure of each cell, and moves failures to their own list. */
@@ -143,7 +188,7 @@ int harvest_finish(Harvest *harvest, Error *error)
         return error_set(error, "nothing to import: %s",
                          cause ? cause->text : "no log has a figure");
     }
-    if (sort_endpoints(matrix, error) < 0)
+    if (sort_endpoints(harvest, error) < 0)
         return -1;
     for (size_t i = 0; i < matrix->metric_count; i++)
         if (settle_metric(harvest, matrix->metrics[i], error) < 0)

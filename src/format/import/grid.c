@@ -17,7 +17,7 @@ int grid_add(Grid *table, size_t row, size_t column, const char *text, size_t le
     if (length == 0 || end != text + length || !(value >= 0 && value < LARGEST_FIGURE))
         return error_set(error, "'%.*s' in row %zu is not a figure",
                          (int)(length < QUOTED_LENGTH ? length : QUOTED_LENGTH), text, row);
-    return value > 0 ? cells_add(&table->cells, (uint32_t)row, (uint32_t)column, value, error) : 0;
+    return cells_add(&table->cells, (uint32_t)row, (uint32_t)column, value, error);
 }
 
 /* Steps past the first word if it is that number. */

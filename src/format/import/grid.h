@@ -9,7 +9,7 @@ enum { GRID_WIDTH_LIMIT = 4096 };
 typedef struct {
     size_t rows;
     size_t columns;
-    Cells cells; /* row by row, without those that are N/A or 0 */
+    Cells cells; /* row by row, without those that are N/A */
 } Grid;
 
 typedef struct {

@@ -18,9 +18,15 @@ typedef struct {
 } Side;
 
 typedef struct {
+    double first;
+    double limit;
+    char step[24]; /* such as "2(factor)" or "1048576(bytes)"; empty if the sizes are unknown */
+} Sizes;
+
+typedef struct {
     unsigned line; /* where it began; 0 before any run */
     char collective[LABEL_SIZE];
-    char sizes[LABEL_SIZE];
+    Sizes sizes;
     Side sides[2];
     int side_count; /* 3 stands for any more than two */
     bool connected; /* it got as far as its table, or the log ends within a line */
@@ -40,10 +46,15 @@ static bool is_rank(const char *text)
            strstr(text, " device ");
 }
 
+/* Older rccl-tests print "nThreads:", and a colon after every other key too. */
+static bool is_settings(const char *text)
+{
+    return log_after(uncommented(text), "nThread ") || log_after(uncommented(text), "nThreads: ");
+}
+
 static bool is_signature(const char *text)
 {
-    return is_rank(text) || log_after(uncommented(text), "Avg bus bandwidth") ||
-           log_after(uncommented(text), "nThread ");
+    return is_rank(text) || log_after(uncommented(text), "Avg bus bandwidth") || is_settings(text);
 }
 
 static void read_rank(Test *test, const char *text)
@@ -84,19 +95,29 @@ static double average_in(const Line *line)
     return !cut && (!*end || *end == ' ') && value > 0 && isfinite(value) ? value : 0;
 }
 
+static void read_sizes(Sizes *sizes, const char *text)
+{
+    char first[24];
+    char limit[24];
+    if (sscanf(text, "minBytes%*[: ]%23[0-9] maxBytes%*[: ]%23[0-9] step: %23s", first, limit,
+               sizes->step) == 3) {
+        sizes->first = strtod(first, NULL);
+        sizes->limit = strtod(limit, NULL);
+    }
+}
+
 static void read_detail(Test *test, const Line *line)
 {
     const char *text = uncommented(line->text);
-    const char *sizes = strstr(text, "minBytes ");
-    char first[24];
-    char last[24];
-    char step[24];
+    const char *sizes = strstr(text, "minBytes");
+    const char *reduced = log_after(text, "Reducing maxBytes to ");
     test->connected |= strstr(text, "busbw") || line->unterminated;
     if (is_rank(text))
         read_rank(test, text);
-    else if (sizes &&
-             sscanf(sizes, "minBytes %23s maxBytes %23s step: %23s", first, last, step) == 3)
-        text_format(test->sizes, sizeof test->sizes, "%s to %s bytes, step %s", first, last, step);
+    else if (sizes)
+        read_sizes(&test->sizes, sizes);
+    else if (reduced)
+        test->sizes.limit = strtod(reduced, NULL);
     else if (test->average == 0 && average_in(line) > 0)
         test->average = average_in(line);
     else if (log_after(text, "Out of bounds values") && strstr(text, "FAILED"))
@@ -139,14 +160,26 @@ static void find_collective(const char *text, const char *suffix, char collectiv
         }
 }
 
+static double last_size(const Sizes *sizes)
+{
+    double step = strtod(sizes->step, NULL);
+    double size = sizes->first;
+    if (!strstr(sizes->step, "factor"))
+        return step >= 1 ? size + step * floor(fdim(sizes->limit, size) / step) : size;
+    while (step >= 2 && size > 0 && size * step <= fmin(sizes->limit, 0x1p64))
+        size *= step;
+    return size;
+}
+
 /* The average is over all sizes, so runs with other sizes would look slow or fast. */
 static int record_sizes(Matrix *matrix, const char *metric, const Test *test, Error *error)
 {
     char method[CPU_LIST_SIZE];
-    text_format(method, sizeof method, "the average over %s%s", test->sizes,
+    text_format(method, sizeof method, "the average over %.0f to %.0f bytes, step %s%s",
+                test->sizes.first, last_size(&test->sizes), test->sizes.step,
                 test->grouped ? ", in several groups" : "");
     const char *earlier = matrix_method(matrix, metric);
-    if (!*test->sizes || strcmp(earlier, method) == 0)
+    if (!*test->sizes.step || strcmp(earlier, method) == 0)
         return 0;
     if (!*earlier)
         return matrix_set_method(matrix, metric, method, error);
@@ -254,7 +287,7 @@ static int read_log(const Log *log, Harvest *harvest, Error *error)
             *collective = '\0';
         if (announces || strstr(text, "_perf"))
             find_collective(text, announces ? "" : "_perf", collective);
-        if (log_after(text, "nThread ") || (first_rank && test.side_count > 0) ||
+        if (is_settings(text) || (first_rank && test.side_count > 0) ||
             (!test.line && is_signature(text))) {
             if (test.average == 0 && test.status == CELL_OK)
                 unfinished = test.line;

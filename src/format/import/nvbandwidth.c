@@ -36,6 +36,13 @@ static const Equivalent equivalents[] = {
     {"all_to_host_memcpy_ce", METRIC_ALL_TO_HOST, true},
 };
 
+/* Slurm, nccl-tests and a sweep know a node without its domain. An address stays whole. */
+static void drop_domain(char *host)
+{
+    if (*host != '.' && host[strspn(host, "0123456789.")])
+        host[strcspn(host, ".")] = '\0';
+}
+
 int nvbandwidth_add_gpu(Run *run, const char *node, int index, const char *description,
                         Error *error)
 {
@@ -50,6 +57,8 @@ int nvbandwidth_add_gpu(Run *run, const char *node, int index, const char *descr
     if (address)
         *address = '\0';
     Endpoint *gpu = run_add_gpu(run, node, index, model, error);
+    if (gpu)
+        drop_domain(gpu->node);
     if (gpu && address)
         run_set_pci(gpu, domain, bus, device);
     return gpu ? 0 : -1;
@@ -109,7 +118,7 @@ static int add_classes(Run *run, const Grid *table, Error *error)
         const Cell *cell = &table->cells.items[i];
         bool local = strcmp(gpus[cell->from].node, gpus[cell->to].node) == 0;
         PairClass class = {local ? PATH_UNKNOWN : PATH_NVLINK_CLIQUE, TRANSPORT_PEER, UNKNOWN};
-        if (cell->from != cell->to &&
+        if (cell->from != cell->to && cell->value > 0 &&
             matrix_set_class(&run->matrix, cell->from, cell->to, class, error) < 0)
             return -1;
     }

@@ -114,12 +114,24 @@ static int add_classes(Run *run, const Grid *table, Error *error)
     return 0;
 }
 
-static int add_table(Run *run, const Title *title, const Grid *table, Error *error)
+/* The sample skips no pair, so 0.00 GB/s is a copy that all but hung. */
+static void mark_stalls(Grid *table)
+{
+    for (size_t i = 0; i < table->cells.count; i++) {
+        Cell *cell = &table->cells.items[i];
+        if (cell->value == 0 && cell->from != cell->to)
+            cell->value = -(double)CELL_ERROR;
+    }
+}
+
+static int add_table(Run *run, const Title *title, Grid *table, Error *error)
 {
     if (run_assume_gpus(run, table->columns, error) < 0)
         return -1;
     if (!title)
         return add_classes(run, table, error);
+    if (strcmp(title->info.unit, "GB/s") == 0)
+        mark_stalls(table);
     if (title == write_title && run_add_table(run, &local_copy, table, false, 1, error) < 0)
         return -1;
     return run_add_table(run, &title->info, table, title->reads, 1, error);

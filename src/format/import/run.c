@@ -44,8 +44,9 @@ int run_add_table(Run *run, const MetricInfo *info, const Grid *table, bool tran
         return -1;
     for (size_t i = 0; i < table->cells.count; i++) {
         Cell cell = table->cells.items[i];
-        if (info->shape == SHAPE_PAIR ? cell.from == cell.to
-                                      : table->rows > 1 && cell.from != cell.to)
+        if (cell.value == 0 ||
+            (info->shape == SHAPE_PAIR ? cell.from == cell.to
+                                       : table->rows > 1 && cell.from != cell.to))
             continue;
         if (info->shape != SHAPE_PAIR)
             cell = (Cell){cell.to, info->shape == SHAPE_NUMA ? 0 : cell.to, cell.value};
