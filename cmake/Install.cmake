@@ -18,7 +18,7 @@ install(DIRECTORY jobs schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/toposweep US
 install(FILES ${packaging}/completion.bash RENAME toposweep
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs schemas TYPE DOC) # the manual links to the schemas
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_SOURCE_GENERATOR TGZ)
