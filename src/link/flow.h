@@ -15,6 +15,7 @@ typedef struct {
     double seconds;
     unsigned most_count; /* above 1, several of the largest transfers may make up the time */
     double budget;       /* seconds of samples after which a passable median will do */
+    double patience;     /* the least seconds to wait for one, or 0 */
 } Pace;
 
 typedef struct Flow Flow;

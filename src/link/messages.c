@@ -19,6 +19,9 @@ static const double fast_spin = 2e-3;
 static const double slow_spin = 30e-6;
 static const double fast_budget = 5e-3;
 static const double slow_budget = 30e-3;
+/* A slow link gives few samples in its budget, and its figure is the one that gets a node drained.
+ */
+static const double slow_patience = 0.5;
 
 void messages_init(Messages *messages, Channel *channel, Lane lane)
 {
@@ -72,6 +75,7 @@ void messages_shape(Flow *flow, size_t bytes, size_t room)
     bool slow = bytes == LEAST_BYTES;
     flow->spin = slow ? slow_spin : fast_spin;
     flow->pace.budget = slow ? slow_budget : fast_budget;
+    flow->pace.patience = slow ? slow_patience : 0;
 }
 
 static int await_message(Messages *messages, Error *error)

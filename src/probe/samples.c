@@ -50,7 +50,7 @@ bool samples_suffice(const Samples *samples, const Visit *visit)
     double spent = samples->seconds / (samples->budget > 0 ? samples->budget : slow);
     if (samples->uneven)
         return spent > 1 || samples->count >= MOST_WHEN_UNEVEN;
-    if (spent > overtime || samples->count >= MOST)
+    if ((spent > overtime && samples->seconds > samples->patience) || samples->count >= MOST)
         return true;
     double values[MOST];
     Reading reading;

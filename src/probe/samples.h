@@ -7,8 +7,9 @@
 typedef struct {
     Sample *items;
     size_t count;
-    double seconds; /* of all together */
-    double budget;  /* in those seconds, or 0 for the usual */
+    double seconds;  /* of all together */
+    double budget;   /* in those seconds, or 0 for the usual */
+    double patience; /* the least of them to spend on a median that does not settle */
     /* They are rates of a stream that takes turns with another, which a median would not show. The
      * whole budget is then spent, and the figure is the rate over all of it. */
     bool uneven;

@@ -208,6 +208,7 @@ static int begin_meter(Run *run, Meter *meter, Error *error)
     if (flow->type && flow->type->begin(flow, meter->size, error))
         return -1;
     meter->samples.budget = flow->pace.budget;
+    meter->samples.patience = flow->pace.patience;
     return site_fill(flow->site, flow->source, flow->payload_bytes, meter->seed, error);
 }
 

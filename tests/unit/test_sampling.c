@@ -31,6 +31,9 @@ static void sampling_stops_when_settled_or_spent(void **state)
     assert_int_equal(take((Samples){.budget = 5.5e-4}, &visit, wavering, 1e-4).samples, 6);
     assert_int_equal(take((Samples){.budget = 1.9e-4}, &visit, noisy, 1e-4).samples, 8);
     assert_int_equal(take((Samples){0}, &visit, noisy, 1).samples, 4);
+    assert_int_equal(take((Samples){0}, &visit, noisy, 0.022).samples, 6);
+    assert_int_equal(take((Samples){.patience = 0.2}, &visit, noisy, 0.022).samples, 10);
+    assert_int_equal(take((Samples){.patience = 0.2}, &visit, steady, 0.022).samples, 4);
     visit.repeats = 40;
     assert_int_equal(take((Samples){0}, &visit, steady, 1).samples, 40);
 }
