@@ -10,6 +10,20 @@ need_root() {
     [ "$(id -u)" = 0 ] || skip "link faults in the lab need root"
 }
 
+# All CPU time so far, and the part of it that a hypervisor gave to other machines.
+cpu_ticks() {
+    awk '$1 == "cpu" { print $2 + $3 + $4 + $5 + $6 + $7 + $8 + $9, $9 }' /proc/stat
+}
+
+# A shaper's timer stands still with its CPU, so the link then really is slower than it was set to
+# be. A failure in such a spell says nothing, and the test is run again.
+retry_if_cpus_were_withheld() {
+    if awk '{ exit !($4 - $2 > 0.005 * ($3 - $1)) }' <<<"${TICKS_AT_START:-0 0} $(cpu_ticks)"; then
+        echo "# try ${BATS_TEST_TRY_NUMBER:-1} failed while the hypervisor withheld CPU time" >&3
+        export BATS_TEST_RETRIES=5
+    fi
+}
+
 # lab_start GPUS...: a lab of this test's own, with one node for each count, or a skip that says why
 # there can't be one. The test goes on in an empty folder. Other LAB_* settings are passed on.
 lab_start() {
@@ -17,6 +31,7 @@ lab_start() {
     export LAB_DIR=$BATS_TEST_TMPDIR/lab
     reason=$(lab possible 2>&1) || skip "$reason"
     LAB_GPUS="$*" lab up
+    TICKS_AT_START=$(cpu_ticks)
     mkdir -p "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
 }
@@ -24,7 +39,10 @@ lab_start() {
 # After a failure it also shows the jobs' logs.
 lab_stop() {
     [ -n "${LAB_DIR:-}" ] || return 0
-    [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 40 "$BATS_TEST_TMPDIR"/work/*.out 2>/dev/null || :
+    if [ -z "${BATS_TEST_COMPLETED:-}" ]; then
+        tail -n 40 "$BATS_TEST_TMPDIR"/work/*.out 2>/dev/null || :
+        retry_if_cpus_were_withheld
+    fi
     lab down
 }
 
