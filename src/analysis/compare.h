@@ -43,6 +43,6 @@ void comparison_free(Comparison *comparison);
 
 /* Judges each node against itself in the baseline or, if it is new, against the baseline's nodes
  * of its type. Appends to `findings`, but for a culprit that a fault there names already only adds
- * evidence. Adds to `judged_cells`. `within` may be NULL. */
+ * evidence. Raises `judged_cells` to the number compared. `within` may be NULL. */
 int compare_with_baseline(const Result *result, const Result *baseline, const Hostlist *within,
                           Findings *findings, size_t *judged_cells, Error *error);

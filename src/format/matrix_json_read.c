@@ -155,6 +155,8 @@ static int read_metric(Reader *reader, const char *name, MetricShape shape,
         return error_set(error, "it belongs under \"%s\"", matrix_metric_keys[metric->shape]);
     respell_time(metric, &form.factor);
     form.content = unit_is_positive(metric->unit) ? CELLS_POSITIVE : CELLS_ANY;
+    /* Of a user's own figure in any other unit, it is not known whether less is worse. */
+    metric->advisory |= form.content == CELLS_ANY && metric_catalogue_find(metric->name) < 0;
     if (read_values(members, &form, &metric->values, error) < 0 ||
         read_list(members, "alone", &form, &metric->alone, error) < 0)
         return -1;

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq expands the filters
 load common
 
 setup() {
@@ -64,6 +65,52 @@ slow_gpu() {
     jq '.metrics.bandwidth.values |= (.[][3] = null | .[3][] = null)' old/matrix.json >new.json
     run -1 toposweep compare old new.json
     [[ $output == *"n1 GPU 3: its row of bandwidth is empty"* ]]
+}
+
+# bare NODES GPUS FILTER: a matrix of 100 GB/s a cell, each put through FILTER with its ends $a and $b.
+bare() {
+    jq -n '[range('"$1"') as $n | range('"$2"') | {node: "n\($n + 1)", index: ., n: ($n + 1)}] as $all
+        | {format: "toposweep-matrix", version: 1, endpoints: $all, metrics: {bandwidth: {unit: "GB/s",
+           values: [$all[] as $a | [$all[] as $b | if $a == $b then null else 100 | '"$3"' end]]}}}'
+}
+
+@test "a slower uplink is put down to the nodes behind it" {
+    local gpus
+    for gpus in 1 2; do
+        bare 12 $gpus . >old.json
+        bare 12 $gpus 'if ($a.n % 3 == 0) != ($b.n % 3 == 0) then 60 else . end' >new.json
+        run -1 toposweep compare old.json new.json --json
+        jq -e '[.findings[] | .scope, .nodes] == ["group", ["n3", "n6", "n9", "n12"]]' <<<"$output"
+    done
+    run -1 toposweep check new.json --baseline old.json --json
+    jq -e '[.findings[] | select(.severity == "fault").nodes] == [["n3", "n6", "n9", "n12"]]' <<<"$output"
+    run -0 toposweep check old.json --baseline old.json --brief
+    [[ $output == *"in 552 cells"* ]]
+}
+
+@test "figures that are gone do not pass as unchanged, and one triangle is a whole matrix" {
+    bare 3 2 . >old.json
+    bare 3 2 'if ($a.n == 2) != ($b.n == 2) then null else . end' >cut-off.json
+    run -1 toposweep compare old.json cut-off.json
+    [[ $output == *"worse    n2: its bandwidth with other nodes is unmeasured"*"1 difference"* ]]
+    bare 3 2 null >empty.json
+    run -1 toposweep compare old.json empty.json
+    bare 3 2 'if [$a.n, $a.index] < [$b.n, $b.index] then . else null end' >triangle.json
+    run -0 toposweep compare triangle.json
+}
+
+@test "an address that several endpoints have matches none of them" {
+    bare 1 4 '. + 10 * $a.index' | jq '.endpoints[].pci = "0000:1b:00.0"' >slices.json
+    run -0 toposweep compare slices.json slices.json
+}
+
+@test "a metric in a unit that is no rate and no time proves no fault" {
+    bare 3 4 . >old.json
+    bare 3 4 'if $a.n == 2 or $b.n == 2 then 70 else . end' |
+        jq '.metrics = {delay: (.metrics.bandwidth | .unit = "cycles")}' >own.json
+    run -0 toposweep compare own.json
+    run toposweep check own.json
+    [[ $status != 1 && $status != 2 ]]
 }
 
 @test "check --baseline finds a new node that is slow all over" {

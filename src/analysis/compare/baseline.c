@@ -68,7 +68,8 @@ int compare_with_baseline(const Result *result, const Result *baseline, const Ho
         status = ledger_close(&ledger, error);
     for (size_t i = 0, known = findings->count; status == 0 && i < ledger.count; i++)
         status = report_change(&ledger.items[i], findings, known, error);
-    *judged_cells += ledger.compared_cells;
+    if (ledger.compared_cells > *judged_cells)
+        *judged_cells = ledger.compared_cells;
     ledger_free(&ledger);
     roster_free(&new);
     roster_free(&same);

@@ -217,13 +217,15 @@ static int compare_gpu_lists(const Roster *roster, const Group *group, Ledger *l
     return 0;
 }
 
-static int compare_group(const Roster *roster, const Group *group, Ledger *ledger, Error *error)
+static int compare_group(const Roster *roster, const Group *group, const Coverage *coverage,
+                         Ledger *ledger, Error *error)
 {
     Facts facts = {0};
     Oddities odd = {0};
     int status = compare_gpu_lists(roster, group, ledger, error);
     for (size_t i = 0; status == 0 && i < group->count; i++)
-        status = facts_add(&facts, &group->members[i], error);
+        status = facts_add(&facts, &group->members[i],
+                           coverage + roster_id(roster, &group->members[i], 0), error);
     if (status == 0)
         status = find_oddities(&facts, roster->basis, &odd, error);
     if (odd.count > 0)
@@ -241,11 +243,13 @@ static int compare_group(const Roster *roster, const Group *group, Ledger *ledge
 
 int compare_facts(const Roster *roster, Ledger *ledger, Error *error)
 {
-    for (size_t i = 0; i < roster->group_count; i++) {
+    Coverage *coverage = facts_coverage(roster, error);
+    int status = coverage ? 0 : -1;
+    for (size_t i = 0; status == 0 && i < roster->group_count; i++) {
         const Group *group = &roster->groups[i];
-        if (group->count > 1 && group->members->is_reference &&
-            compare_group(roster, group, ledger, error) < 0)
-            return -1;
+        if (group->count > 1 && group->members->is_reference)
+            status = compare_group(roster, group, coverage, ledger, error);
     }
-    return 0;
+    free(coverage);
+    return status;
 }

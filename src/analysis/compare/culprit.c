@@ -28,6 +28,13 @@ static int add_endpoint(const Culprit *culprit, uint32_t id, Finding *finding, E
                : finding_append_node(finding, seat_of(culprit, id)->member->name, error);
 }
 
+static bool is_victim(const Culprit *culprit, uint32_t id)
+{
+    const Member *members = culprit->survey->roster->members;
+    return culprit->groups && culprit->groups[seat_of(culprit, id)->member - members] !=
+                                  culprit->groups[seat_of(culprit, culprit->id)->member - members];
+}
+
 /* The ends of every cell that changed at least half as much as the typical one. */
 static int add_all_ends(const Culprit *culprit, Finding *finding, Error *error)
 {
@@ -42,7 +49,8 @@ static int add_all_ends(const Culprit *culprit, Finding *finding, Error *error)
     }
     int status = touched ? 0 : -1;
     for (uint32_t id = 0; status == 0 && id < count; id++)
-        status = touched[id] ? add_endpoint(culprit, id, finding, error) : 0;
+        status =
+            touched[id] && !is_victim(culprit, id) ? add_endpoint(culprit, id, finding, error) : 0;
     free(touched);
     finding_sort_nodes(finding);
     return status;
@@ -121,6 +129,8 @@ static const char *reach_words(const Culprit *culprit)
     if (culprit->reach == REACH_OWN || culprit->kind == CULPRIT_NODE_PAIR ||
         culprit->kind == CULPRIT_LINK)
         return "";
+    if (culprit->kind == CULPRIT_GROUP)
+        return " between this group and the other nodes";
     if (culprit->kind == CULPRIT_FLEET)
         return culprit->reach == REACH_WITHIN ? " within nodes" : " between nodes";
     return (culprit->reach == REACH_WITHIN ? within : between)[culprit->end];

@@ -7,6 +7,7 @@ typedef enum {
     CULPRIT_FLEET,
     CULPRIT_NODE,
     CULPRIT_GPU,
+    CULPRIT_GROUP, /* nodes whose cells changed with all others, but not among themselves */
     CULPRIT_NODE_PAIR,
     CULPRIT_LINK,      /* one cell, perhaps with its reverse */
     CULPRIT_SCATTERED, /* too many links to list */
@@ -24,6 +25,7 @@ typedef struct {
     const uint32_t *cells; /* positions in `observations` */
     size_t cell_count;
     const Observation *typical;
+    const uint32_t *groups; /* of a group: by member, equal for the nodes in it */
 } Culprit;
 
 int culprit_enter(const Culprit *culprit, Ledger *ledger, Error *error);

@@ -1,9 +1,10 @@
-/* The last levels: pairs of nodes, then single cells. */
+/* The last levels: groups and pairs of nodes, then single cells. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "analysis/compare/buckets.h"
 #include "analysis/compare/inquiry.h"
+#include "base/groups.h"
 #include "base/memory.h"
 
 enum { NODE_PAIRS_LISTED = 8, CELLS_LISTED = 6 };
@@ -32,7 +33,26 @@ static int compare_higher_nodes(const void *a, const void *b, void *inquiry)
     return (x > y) - (x < y);
 }
 
-static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count,
+/* Well within the floor: one wrong join hides a group, but a group needs only some of its own. */
+static void join_if_unchanged(const Inquiry *inquiry, const uint32_t *cells, size_t count,
+                              uint32_t *groups)
+{
+    const Observation *cell = inquiry_median_cell(inquiry, cells, count);
+    if (fabsf(cell->shift) < inquiry->survey->tolerances[inquiry->reach].group_floor / 2)
+        groups_join(groups, (uint32_t)inquiry_member_number(inquiry, cell->from),
+                    (uint32_t)inquiry_member_number(inquiry, cell->to));
+}
+
+static void drop_explained(Accusations *accusations)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < accusations->count; i++)
+        if (!accusations->items[i].culprit.typical->explained_by)
+            accusations->items[kept++] = accusations->items[i];
+    accusations->count = kept;
+}
+
+static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count, uint32_t *groups,
                              Accusations *accusations, Error *error)
 {
     size_t nodes = inquiry->survey->roster->group_count;
@@ -41,6 +61,7 @@ static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count,
         for (end = first + 1;
              end < count && !compare_higher_nodes(&cells[first], &cells[end], inquiry);)
             end++;
+        join_if_unchanged(inquiry, cells + first, end - first, groups);
         const Observation *typical =
             end - first > 2
                 ? inquiry_common_change(inquiry, cells + first, end - first, nodes * nodes)
@@ -54,7 +75,7 @@ static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count,
     return 0;
 }
 
-/* Too many to list, as behind one uplink: one culprit for the worse and one for the better. */
+/* Too many to list: one culprit for the worse and one for the better. */
 static int convict_together(Inquiry *inquiry, const Accusations *accusations, Error *error)
 {
     uint32_t *cells = memory_array(inquiry->count, sizeof *cells, error);
@@ -82,16 +103,25 @@ int inquiry_try_node_pairs(Inquiry *inquiry, Error *error)
 {
     inquiry->level = (Level){CULPRIT_NODE_PAIR, END_EITHER};
     size_t nodes = inquiry_suspect_count(inquiry);
+    uint32_t *groups = memory_array(nodes, sizeof *groups, error);
+    if (!groups)
+        return -1;
+    groups_reset(groups, (uint32_t)nodes);
     Accusations accusations = {0};
     Buckets buckets;
     int status = buckets_fill(&buckets, nodes, inquiry->count, choose_lower_node, inquiry, error);
     for (size_t i = 0; status == 0 && i < nodes; i++)
         status = accuse_node_pairs(inquiry, buckets.items + buckets.starts[i],
-                                   buckets.starts[i + 1] - buckets.starts[i], &accusations, error);
+                                   buckets.starts[i + 1] - buckets.starts[i], groups, &accusations,
+                                   error);
+    if (status == 0)
+        status = inquiry_try_groups(inquiry, groups, error);
+    drop_explained(&accusations);
     if (status == 0)
         status = accusations.count > NODE_PAIRS_LISTED
                      ? convict_together(inquiry, &accusations, error)
                      : inquiry_convict(inquiry, &accusations, error);
+    free(groups);
     free(accusations.items);
     buckets_free(&buckets);
     return status;

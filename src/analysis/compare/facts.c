@@ -9,6 +9,7 @@
 typedef struct {
     Facts *facts;
     Fact owner; /* whose facts are being listed */
+    const Coverage *coverage;
     int status;
     Error *error;
 } Lister;
@@ -86,16 +87,60 @@ static void add_links(Lister *lister, const Gpu *gpu)
         add_flag(lister, "peer access", refused < known, "available", "unavailable");
 }
 
+/* A matrix may hold one triangle, so among like nodes a column does as well as a row. */
+static void cover(const Matrix *matrix, const Cells *cells, Basis basis, Coverage *coverage)
+{
+    for (const Cell *cell = cells->items; cell < cells->items + cells->count; cell++) {
+        coverage[cell->from].any = true;
+        coverage[cell->to].any |= basis != BASIS_EARLIER;
+        if (matrix_crosses_nodes(matrix, cell))
+            coverage[cell->from].network = coverage[cell->to].network = true;
+    }
+}
+
 /* In a complete matrix, a GPU without any cell would otherwise pass as unchanged. An import has
  * only the tests that someone chose to run on that node. */
-static void add_coverage(Lister *lister, const Matrix *matrix, uint32_t position)
+Coverage *facts_coverage(const Roster *roster, Error *error)
 {
-    const Metric *metric = matrix_metric(matrix, metric_catalogue[METRIC_BANDWIDTH].name);
-    if (!metric || metric->values.count == 0 || matrix->incomplete || matrix_is_imported(matrix))
-        return;
-    bool tried = cells_row(&metric->values, position).count > 0 ||
-                 cells_row(&metric->failures, position).count > 0;
-    add(lister, FACT_COVERAGE, "its row of bandwidth", tried ? "a measured one" : "empty", tried);
+    Coverage *all = memory_array(roster->seat_count, sizeof *all, error);
+    for (size_t i = 0; all && i < roster->result_count; i++) {
+        const Matrix *matrix = &roster->results[i]->matrix;
+        const Metric *metric = matrix_metric(matrix, metric_catalogue[METRIC_BANDWIDTH].name);
+        if (!metric || matrix->endpoint_count < 2 || matrix->incomplete ||
+            matrix_is_imported(matrix))
+            continue;
+        Coverage *coverage = all + roster->first_ids[i];
+        cover(matrix, &metric->values, roster->basis, coverage);
+        cover(matrix, &metric->failures, roster->basis, coverage);
+        bool has_network = false;
+        for (size_t k = 0; k < matrix->endpoint_count; k++)
+            has_network |= coverage[k].network;
+        for (size_t k = 0; k < matrix->endpoint_count; k++) {
+            coverage[k].expects_any = true;
+            coverage[k].expects_network = has_network;
+        }
+    }
+    return all;
+}
+
+static void add_coverage(Lister *lister, const Coverage *coverage)
+{
+    if (coverage->expects_any)
+        add(lister, FACT_COVERAGE, "its row of bandwidth",
+            coverage->any ? "a measured one" : "empty", coverage->any);
+}
+
+/* A node without any cell is named by its rows. */
+static void add_network_coverage(Lister *lister, const Node *node)
+{
+    Coverage sum = {0};
+    for (size_t i = 0; i < node->endpoint_count; i++) {
+        sum.any |= lister->coverage[node->endpoints[i]].any;
+        sum.network |= lister->coverage[node->endpoints[i]].network;
+    }
+    if (sum.any && lister->coverage->expects_network)
+        add(lister, FACT_COVERAGE, "its bandwidth with other nodes",
+            sum.network ? "measured" : "unmeasured", sum.network);
 }
 
 static void add_card(Lister *lister, const Member *member, const Card *card)
@@ -113,7 +158,7 @@ static void add_card(Lister *lister, const Member *member, const Card *card)
     else if (endpoint)
         add_text(lister, FACT_SETTING, "NIC", endpoint->nic);
     if (endpoint)
-        add_coverage(lister, &member->result->matrix, (uint32_t)card->position);
+        add_coverage(lister, &lister->coverage[card->position]);
     if (!gpu)
         return;
     add(lister, FACT_HARDWARE, "state", *gpu->problem ? gpu->problem : "usable", !*gpu->problem);
@@ -181,11 +226,12 @@ static void add_transports(Lister *lister, const Member *member)
     }
 }
 
-int facts_add(Facts *facts, const Member *member, Error *error)
+int facts_add(Facts *facts, const Member *member, const Coverage *coverage, Error *error)
 {
-    Lister lister = {facts, {.scope = SCOPE_NODE, .member = member}, 0, error};
+    Lister lister = {facts, {.scope = SCOPE_NODE, .member = member}, coverage, 0, error};
     const Inventory *inventory = member->inventory;
     add_transports(&lister, member);
+    add_network_coverage(&lister, member->node);
     if (inventory)
         add_node(&lister, inventory);
     for (size_t i = 0; i < member->card_count; i++)

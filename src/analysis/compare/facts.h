@@ -29,7 +29,17 @@ typedef struct {
     size_t count;
 } Facts;
 
-/* Appends all that is known of the member. */
-int facts_add(Facts *facts, const Member *member, Error *error);
+/* Which cells of `bandwidth` were tried for an endpoint. */
+typedef struct {
+    bool any;
+    bool network;
+    bool expects_any;     /* its result is a complete one */
+    bool expects_network; /* and has cells between nodes */
+} Coverage;
+
+/* One for each seat. The caller frees them. */
+Coverage *facts_coverage(const Roster *roster, Error *error);
+/* Appends all that is known of the member. `coverage` is by position in its matrix. */
+int facts_add(Facts *facts, const Member *member, const Coverage *coverage, Error *error);
 /* Enters how each judged member differs from its group's references. */
 int compare_facts(const Roster *roster, Ledger *ledger, Error *error);

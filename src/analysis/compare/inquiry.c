@@ -97,7 +97,8 @@ Culprit inquiry_culprit(const Inquiry *inquiry, const uint32_t *cells, size_t co
                      inquiry->cells,
                      cells,
                      count,
-                     typical};
+                     typical,
+                     NULL};
 }
 
 int accusations_add(Accusations *accusations, Culprit culprit, Error *error)

@@ -45,5 +45,8 @@ int accusations_add(Accusations *accusations, Culprit culprit, Error *error);
 /* All are entered before any is discounted, because they share cells. */
 int inquiry_convict(const Inquiry *inquiry, const Accusations *accusations, Error *error);
 size_t inquiry_suspect_count(const Inquiry *inquiry);
+/* `groups` is a union-find over the members, in which nodes whose cells did not change are joined.
+ */
+int inquiry_try_groups(Inquiry *inquiry, uint32_t *groups, Error *error);
 int inquiry_try_node_pairs(Inquiry *inquiry, Error *error);
 int inquiry_try_cells(Inquiry *inquiry, Error *error);

@@ -143,6 +143,15 @@ static const Card *find_address(const Member *anchor, const Card *card)
                : NULL;
 }
 
+/* Of cards in the order of their addresses. */
+static bool repeats_an_address(const Member *member)
+{
+    for (size_t i = 1; i < member->card_count; i++)
+        if (*member->cards[i].pci && !compare_addresses(&member->cards[i - 1], &member->cards[i]))
+            return true;
+    return false;
+}
+
 /* A lost GPU shifts the indexes after it, so addresses come first. But like nodes, and one node
  * after a firmware update, may number their buses differently: then the index is the slot. */
 static void assign_slots(Member *member, const Member *anchor, Basis basis)
@@ -152,8 +161,9 @@ static void assign_slots(Member *member, const Member *anchor, Basis basis)
         found += find_address(anchor, &member->cards[i]) != NULL;
     size_t fewer =
         member->card_count < anchor->card_count ? member->card_count : anchor->card_count;
-    bool by_address =
-        member != anchor && (basis == BASIS_EARLIER ? 2 * found > fewer : found >= fewer);
+    bool by_address = member != anchor && !repeats_an_address(member) &&
+                      !repeats_an_address(anchor) &&
+                      (basis == BASIS_EARLIER ? 2 * found > fewer : found >= fewer);
     for (size_t i = 0; i < member->card_count; i++) {
         Card *card = &member->cards[i];
         const Card *match = by_address ? find_address(anchor, card) : card;
@@ -164,7 +174,8 @@ static void assign_slots(Member *member, const Member *anchor, Basis basis)
 static void seat_group(Roster *roster, const Group *group)
 {
     Member *anchor = group->members;
-    qsort(anchor->cards, anchor->card_count, sizeof(Card), compare_addresses);
+    for (Member *member = anchor; member < anchor + group->count; member++)
+        qsort(member->cards, member->card_count, sizeof(Card), compare_addresses);
     for (size_t i = 0; i < group->count; i++)
         assign_slots(&group->members[i], anchor, roster->basis);
     for (Member *member = anchor; member < anchor + group->count; member++) {
