@@ -119,6 +119,12 @@ static int load_folder(const char *folder, Result *result, Error *error)
 static int load_file(const char *path, Result *result, Error *error)
 {
     char folder[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    if (strcmp(slash ? slash + 1 : path, JOURNAL_NAME) == 0)
+        return error_set(error, "%s is a journal; name its folder", path);
+    if (!file_exists(path) && result_find_journal(path, folder))
+        return error_set(error, "there is no %s, as the sweep has not ended; name its folder",
+                         path);
     if (load_matrix(path, &result->matrix, error) < 0)
         return -1;
     return find_folder(path, folder) ? result_load_inventories(folder, result, error) : 0;

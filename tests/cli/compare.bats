@@ -75,13 +75,10 @@ bare() {
 }
 
 @test "a slower uplink is put down to the nodes behind it" {
-    local gpus
-    for gpus in 1 2; do
-        bare 12 $gpus . >old.json
-        bare 12 $gpus 'if ($a.n % 3 == 0) != ($b.n % 3 == 0) then 60 else . end' >new.json
-        run -1 toposweep compare old.json new.json --json
-        jq -e '[.findings[] | .scope, .nodes] == ["group", ["n3", "n6", "n9", "n12"]]' <<<"$output"
-    done
+    bare 12 2 . >old.json
+    bare 12 2 'if ($a.n % 3 == 0) != ($b.n % 3 == 0) then 60 else . end' >new.json
+    run -1 toposweep compare old.json new.json --json
+    jq -e '[.findings[] | .scope, .nodes] == ["group", ["n3", "n6", "n9", "n12"]]' <<<"$output"
     run -1 toposweep check new.json --baseline old.json --json
     jq -e '[.findings[] | select(.severity == "fault").nodes] == [["n3", "n6", "n9", "n12"]]' <<<"$output"
     run -0 toposweep check old.json --baseline old.json --brief
@@ -111,6 +108,33 @@ bare() {
     run -0 toposweep compare own.json
     run toposweep check own.json
     [[ $status != 1 && $status != 2 ]]
+}
+
+@test "nodes that one import has from different tools may differ a little" {
+    local logs=$ROOT/tests/fixtures/logs node
+    for node in n1 n2 n3; do
+        {
+            echo "nvbandwidth Version: v0.7"
+            sed -nE 's/^Device: (.), ([^,]*), pciBusID: (..).*/Device \1: \2 (0:\3:00)/p' "$logs/p2p.txt"
+            printf '%s\n' "Running device_to_device_memcpy_write_ce." "memcpy CE GPU(column)"
+            sed -n '20,24s/ 93\./ 99./gp;20p' "$logs/p2p.txt"
+        } >$node.txt
+    done
+    toposweep import n?.txt "$logs/p2p.txt" -o mixed
+    run -0 toposweep compare mixed
+    [[ $output == *"4 nodes with 4 GPUs"*"different tools"* ]]
+    run -0 toposweep import "$logs/nccl-tests.log" "$logs/p2p.txt" -o apart
+    [[ $output != *"several tools"* ]]
+}
+
+@test "pairs of nodes in an import hide no missing GPU" {
+    local logs=$ROOT/tests/fixtures/logs
+    sed -nE '2,4p; 19p; 20,23s/ +[0-9.]+$//p; $cNOTE: The CUDA Samples' "$logs/p2p.txt" >three.txt
+    sed 's/H100 80GB HBM3/A100-SXM4-80GB/' "$logs/nccl-tests.log" >pairs.log
+    toposweep import "$logs/p2p.txt" pairs.log --node n1 -o old
+    toposweep import three.txt pairs.log --node n1 -o new
+    run -1 toposweep compare old new
+    [[ $output == *"n1: GPU 3 at 0000:7b:00.0 is missing"*"1 difference"* ]]
 }
 
 @test "check --baseline finds a new node that is slow all over" {

@@ -107,3 +107,12 @@ widest_line() {
     run -0 toposweep show odd.json
     [[ $output == *'a\x1b[2J\x0ab'* && $output != *$'\e'* ]]
 }
+
+@test "a journal given as the result points to its folder" {
+    mkdir -p "$BATS_TEST_TMPDIR/interrupted"
+    printf '{}\n{}\n' >"$BATS_TEST_TMPDIR/interrupted/cells.jsonl"
+    for file in cells.jsonl matrix.json; do
+        run -2 toposweep show "$BATS_TEST_TMPDIR/interrupted/$file"
+        [[ $output == *"name its folder"* ]]
+    done
+}

@@ -256,13 +256,14 @@ static void test_gpus_are_numbered_in_pci_order(void **state)
 static void test_a_host_is_named_as_a_sweep_names_it(void **state)
 {
     (void)state;
-    static const char *const names[][2] = {{"gpu7.example.org", "gpu7"}, {"10.0.0.7", "10.0.0.7"}};
+    static const char *const names[][2] = {
+        {"gpu7.example.org", "gpu7"}, {"10.0.0.7", "10.0.0.7"}, {"localhost.localdomain", "n1"}};
     static const char *const files[] = {"nvbandwidth.txt", "nvbandwidth.json"};
     for (size_t i = 0; i < COUNT_OF(names) * COUNT_OF(files); i++) {
-        Text log = load(files[i / 2]);
-        log = replaced(&log, "gpu7", names[i % 2][0]);
+        Text log = load(files[i % 2]);
+        log = replaced(&log, "gpu7", names[i / 2][0]);
         Result result = import(&log);
-        assert_string_equal(result.matrix.nodes[0].name, names[i % 2][1]);
+        assert_string_equal(result.matrix.nodes[0].name, names[i / 2][1]);
         result_free(&result);
     }
 }

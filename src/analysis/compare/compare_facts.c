@@ -173,7 +173,7 @@ static bool lists_gpus(const Member *member)
 {
     const Endpoint *first = member_first_endpoint(member);
     return first->kind == ENDPOINT_GPU && !first->shared &&
-           !matrix_notice(&member->result->matrix, "node-pairs");
+           (member->inventory || !matrix_notice(&member->result->matrix, "node-pairs"));
 }
 
 /* Enters each GPU of `holder` whose slot is empty on `other`. One of the two is judged. */

@@ -107,7 +107,7 @@ static int run_survey(Survey *survey, Ledger *ledger, Error *error)
                                "uplink, and were not measured again alone");
     if (status == 0 && survey->mixed_tools)
         status = ledger_remark(ledger, "other-tool", error,
-                               "the results come from different tools, so only changes of twice "
+                               "the figures come from different tools, so only changes of twice "
                                "the usual size count");
     return status;
 }
@@ -130,6 +130,8 @@ static int compare_metric(Survey *survey, size_t source, Ledger *ledger, Error *
             survey->metrics[i] = metric;
             survey->mixed_tools |= *own->run.source && *matrix->run.source &&
                                    strcmp(own->run.source, matrix->run.source) != 0;
+            survey->mixed_tools |=
+                roster->basis != BASIS_EARLIER && matrix_notice(matrix, "mixed-tools");
             alike++;
         } else if (metric && i > source &&
                    ledger_remark(ledger, "incomparable", error, "not compared: %s", reason) < 0) {

@@ -203,7 +203,7 @@ int harvest_finish(Harvest *harvest, Error *error)
         if (inventory && list_gpus(matrix, &matrix->nodes[i], inventory, error) < 0)
             return -1;
     }
-    if (!strchr(matrix->run.source, ','))
+    if (!harvest->mixes_tools)
         return 0;
     return harvest_notice(harvest, "mixed-tools", error,
                           "the figures come from several tools (%s), which differ by some percent "

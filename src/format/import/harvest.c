@@ -159,8 +159,20 @@ static int place_endpoints(Harvest *harvest, const Run *run, uint32_t *positions
     return 0;
 }
 
-static int add_metric(Matrix *matrix, const Metric *source, const uint32_t *positions, Error *error)
+static void record_tool(Harvest *harvest, const Metric *metric)
 {
+    size_t at = 0;
+    while (harvest->result->matrix.metrics[at] != metric)
+        at++;
+    if (!harvest->tools[at])
+        harvest->tools[at] = harvest->tool;
+    harvest->mixes_tools |= strcmp(harvest->tools[at], harvest->tool) != 0;
+}
+
+static int add_metric(Harvest *harvest, const Metric *source, const uint32_t *positions,
+                      Error *error)
+{
+    Matrix *matrix = &harvest->result->matrix;
     MetricInfo info = {source->name, source->unit, source->shape, source->advisory};
     Metric *metric = source->values.count ? matrix_add_metric(matrix, &info, error) : NULL;
     if (!metric)
@@ -170,6 +182,7 @@ static int add_metric(Matrix *matrix, const Metric *source, const uint32_t *posi
         return error_set(error, "%s has another shape or unit than in an earlier run", info.name);
     if (matrix->metric_count > IMPORT_METRIC_LIMIT)
         return error_set(error, "more than the limit of %d metrics", IMPORT_METRIC_LIMIT);
+    record_tool(harvest, metric);
     if (metric->values.count + source->values.count > CELL_LIMIT)
         return error_set(error, "%s has more than the limit of %d cells", info.name, CELL_LIMIT);
     for (size_t i = 0; i < source->values.count; i++) {
@@ -190,7 +203,7 @@ static int add_run(Harvest *harvest, const Run *run, uint32_t *positions, Error 
     if (place_endpoints(harvest, run, positions, error) < 0)
         return -1;
     for (size_t i = 0; i < run->matrix.metric_count; i++)
-        if (add_metric(matrix, run->matrix.metrics[i], positions, error) < 0)
+        if (add_metric(harvest, run->matrix.metrics[i], positions, error) < 0)
             return -1;
     for (size_t i = 0; i < run->matrix.pair_classes.count; i++) {
         Cell cell = run->matrix.pair_classes.items[i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/import/grid.h"
+#include "format/import/import.h"
 #include "model/result.h"
 
 /* One run of a tool. Its endpoints are in the log's order; a node that the log does not name is
@@ -18,6 +19,8 @@ typedef struct {
     Result *result;
     void *endpoints; /* a search tree, by node and index */
     const char *tool;
+    const char *tools[IMPORT_METRIC_LIMIT]; /* by metric: the first that gave it */
+    bool mixes_tools;                       /* in one metric */
     const char *path;
     char node[NAME_SIZE]; /* for runs that name none */
     bool node_is_certain; /* the user or a label gave it, not the file's name */

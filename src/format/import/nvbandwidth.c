@@ -36,11 +36,14 @@ static const Equivalent equivalents[] = {
     {"all_to_host_memcpy_ce", METRIC_ALL_TO_HOST, true},
 };
 
-/* Slurm, nccl-tests and a sweep know a node without its domain. An address stays whole. */
-static void drop_domain(char *host)
+/* Slurm, nccl-tests and a sweep know a node without its domain. An address stays whole, and
+ * "localhost" names nothing. */
+static void shorten_host(char *host)
 {
     if (*host != '.' && host[strspn(host, "0123456789.")])
         host[strcspn(host, ".")] = '\0';
+    if (strcmp(host, "localhost") == 0)
+        *host = '\0';
 }
 
 int nvbandwidth_add_gpu(Run *run, const char *node, int index, const char *description,
@@ -58,7 +61,7 @@ int nvbandwidth_add_gpu(Run *run, const char *node, int index, const char *descr
         *address = '\0';
     Endpoint *gpu = run_add_gpu(run, node, index, model, error);
     if (gpu)
-        drop_domain(gpu->node);
+        shorten_host(gpu->node);
     if (gpu && address)
         run_set_pci(gpu, domain, bus, device);
     return gpu ? 0 : -1;
