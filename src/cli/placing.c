@@ -1,5 +1,7 @@
 #include "cli/placing.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "format/result_files.h"
@@ -35,6 +37,41 @@ static int place_ranks(Placing *placing, const PlacingOptions *asked, Error *err
     return place(&placing->result, &placing->tiers, &request, &placing->placement, error);
 }
 
+typedef struct {
+    Placing *placing;
+    int status;
+    Error error;
+} Inference;
+
+static void *infer_tiers(void *argument)
+{
+    Inference *inference = argument;
+    Placing *placing = inference->placing;
+    inference->status = tiers_infer(&placing->result, &placing->tiers, &inference->error);
+    return NULL;
+}
+
+/* Both only read the result, and together take most of the time, so they go side by side. */
+static int infer_and_check(Placing *placing, Error *error)
+{
+    Inference inference = {.placing = placing};
+    pthread_t thread;
+    if ((errno = pthread_create(&thread, NULL, infer_tiers, &inference)) != 0)
+        return error_errno(error, "can't start a thread");
+    int status = check_result(&placing->result, &(CheckOptions){0}, &placing->verdict, error);
+    if ((errno = pthread_join(thread, NULL)) != 0)
+        return error_errno(error, "can't wait for a thread");
+    return inference.status < 0 ? error_set(error, "%s", inference.error.text) : status;
+}
+
+static int analyse(Placing *placing, bool tiers, bool findings, Error *error)
+{
+    if (findings)
+        return tiers ? infer_and_check(placing, error)
+                     : check_result(&placing->result, &(CheckOptions){0}, &placing->verdict, error);
+    return tiers ? tiers_infer(&placing->result, &placing->tiers, error) : 0;
+}
+
 int placing_open(Placing *placing, const char *path, const PlacingOptions *asked, int needs,
                  Error *error)
 {
@@ -51,10 +88,8 @@ int placing_open(Placing *placing, const char *path, const PlacingOptions *asked
                       : allocation && *allocation &&
                             restrict_to(placing, "SLURM_JOB_NODELIST", allocation, error) < 0)
         return -1;
-    if (needs & NEEDS_TIERS && tiers_infer(&placing->result, &placing->tiers, error) < 0)
-        return -1;
-    if (needs & NEEDS_FINDINGS && !asked->ignore_faults &&
-        check_result(&placing->result, &(CheckOptions){0}, &placing->verdict, error) < 0)
+    if (analyse(placing, needs & NEEDS_TIERS, needs & NEEDS_FINDINGS && !asked->ignore_faults,
+                error) < 0)
         return -1;
     return needs & NEEDS_PLACEMENT ? place_ranks(placing, asked, error) : 0;
 }

@@ -105,8 +105,13 @@ static size_t first_at_or_after(const Cells *cells, uint64_t place)
 
 double cells_get(const Cells *cells, uint32_t from, uint32_t to)
 {
+    if (cells->count == 0)
+        return NAN;
     uint64_t place = place_of(&(Cell){.from = from, .to = to});
-    size_t at = first_at_or_after(cells, place);
+    /* Where it is if all cells but the diagonal are there. */
+    size_t at = (size_t)from * cells->items[cells->count - 1].from + to - (to > from);
+    if (at >= cells->count || place_of(&cells->items[at]) != place)
+        at = first_at_or_after(cells, place);
     return at < cells->count && place_of(&cells->items[at]) == place ? cells->items[at].value : NAN;
 }
 
