@@ -24,8 +24,13 @@ foreach(source ${tool_sources})
     target_link_libraries(${name} PRIVATE toposweep_support toposweep_gpu)
 endforeach()
 
+# What tests/cluster runs.
+add_custom_target(lab-tests)
+add_dependencies(lab-tests toposweep manual simulate ring_exchange fake_nvml)
+
 # The fake GPU runtime relies on GCC's instrumentation.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 11)
     add_subdirectory(support/fake_gpu)
+    add_dependencies(lab-tests toposweep-fake)
 endif()
 add_subdirectory(support/fake_nvml)

@@ -40,7 +40,7 @@ sweeps_by_sbatch() {
     git clone -q "file://$ROOT" clone 2>/dev/null || skip "this is no git checkout"
     local clone=$PWD/clone
     CCACHE_BASEDIR=$clone TOPOSWEEP_INSTALL=no run -0 --separate-stderr \
-        "$clone/scripts/quickstart" "-DTOPOSWEEP_WERROR=${TOPOSWEEP_WERROR:-OFF}" -DCMAKE_CUDA_ARCHITECTURES=80
+        "$clone/scripts/quickstart" "-DTOPOSWEEP_WERROR=${TOPOSWEEP_WERROR:-OFF}"
     [[ $output == *bandwidth*latency* ]]
     valid matrix toposweep-*/matrix.json
 

@@ -63,7 +63,8 @@ lab_until() {
 }
 
 lab_job_ended() {
-    [ -z "$(lab run squeue -h -j "$JOB" -t pending,configuring,running,suspended)" ]
+    [ -z "$(lab run squeue -h -j "$JOB" -t pending,configuring,running,suspended)" ] ||
+        { sleep 0.3 && false; } # asking is costly
 }
 
 # lab_wait [SECONDS]: waits for JOB and sets JOB_STATUS to its script's exit status, or to 128 plus
