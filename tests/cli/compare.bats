@@ -76,11 +76,11 @@ bare() {
 
 @test "a slower uplink is put down to the nodes behind it" {
     bare 12 2 . >old.json
-    bare 12 2 'if ($a.n % 3 == 0) != ($b.n % 3 == 0) then 60 else . end' >new.json
+    bare 12 2 'if ($a.n % 6 == 0) != ($b.n % 6 == 0) then 60 else . end' >new.json
     run -1 toposweep compare old.json new.json --json
-    jq -e '[.findings[] | .scope, .nodes] == ["group", ["n3", "n6", "n9", "n12"]]' <<<"$output"
+    jq -e '[.findings[] | .scope, .nodes] == ["group", ["n6", "n12"]]' <<<"$output"
     run -1 toposweep check new.json --baseline old.json --json
-    jq -e '[.findings[] | select(.severity == "fault").nodes] == [["n3", "n6", "n9", "n12"]]' <<<"$output"
+    jq -e '[.findings[] | select(.severity == "fault").nodes] == [["n6", "n12"]]' <<<"$output"
     run -0 toposweep check old.json --baseline old.json --brief
     [[ $output == *"in 552 cells"* ]]
 }

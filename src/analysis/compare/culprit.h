@@ -5,9 +5,9 @@
 
 typedef enum {
     CULPRIT_FLEET,
+    CULPRIT_GROUP, /* nodes whose cells changed with all others, but not among themselves */
     CULPRIT_NODE,
     CULPRIT_GPU,
-    CULPRIT_GROUP, /* nodes whose cells changed with all others, but not among themselves */
     CULPRIT_NODE_PAIR,
     CULPRIT_LINK,      /* one cell, perhaps with its reverse */
     CULPRIT_SCATTERED, /* too many links to list */

@@ -8,9 +8,9 @@
 #include "base/memory.h"
 
 static const Level levels[] = {
-    {CULPRIT_FLEET, END_EITHER}, {CULPRIT_NODE, END_EITHER}, {CULPRIT_NODE, END_FROM},
-    {CULPRIT_NODE, END_TO},      {CULPRIT_GPU, END_EITHER},  {CULPRIT_GPU, END_FROM},
-    {CULPRIT_GPU, END_TO},
+    {CULPRIT_FLEET, END_EITHER}, {CULPRIT_GROUP, END_EITHER}, {CULPRIT_NODE, END_EITHER},
+    {CULPRIT_NODE, END_FROM},    {CULPRIT_NODE, END_TO},      {CULPRIT_GPU, END_EITHER},
+    {CULPRIT_GPU, END_FROM},     {CULPRIT_GPU, END_TO},
 };
 
 static size_t suspect_at(const Inquiry *inquiry, uint32_t id)
@@ -107,6 +107,8 @@ static bool applies(const Inquiry *inquiry, Level level)
 {
     if (level.kind == CULPRIT_FLEET)
         return inquiry->survey->roster->basis != BASIS_SIBLINGS;
+    if (level.kind == CULPRIT_GROUP)
+        return inquiry->reach == REACH_BETWEEN;
     return level.end == END_EITHER ||
            (inquiry->reach == REACH_WITHIN ? level.kind == CULPRIT_GPU
                                            : inquiry->reach != REACH_OWN);
@@ -116,7 +118,8 @@ static int try_all(Inquiry *inquiry, Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         inquiry->level = levels[i];
-        if (applies(inquiry, levels[i]) && try_level(inquiry, error) < 0)
+        if (applies(inquiry, levels[i]) &&
+            (levels[i].kind == CULPRIT_GROUP ? inquiry_try_groups : try_level)(inquiry, error) < 0)
             return -1;
     }
     if (inquiry->reach == REACH_BETWEEN && inquiry_try_node_pairs(inquiry, error) < 0)

@@ -12,6 +12,35 @@ typedef struct {
     const uint32_t *groups; /* each member's root */
 } Division;
 
+/* Joins two nodes if most of their cells are within the floor. */
+static int join_unchanged(const Inquiry *inquiry, uint32_t *groups, Error *error)
+{
+    size_t count = inquiry->survey->roster->member_count;
+    double floor = inquiry->survey->tolerances[inquiry->reach].group_floor;
+    int *votes = memory_array(count, sizeof *votes, error);
+    Buckets buckets = {0};
+    int status = votes ? buckets_fill(&buckets, count, inquiry->count, inquiry_choose_lower_node,
+                                      inquiry, error)
+                       : -1;
+    groups_reset(groups, (uint32_t)count);
+    for (uint32_t node = 0; status == 0 && node < count; node++) {
+        const uint32_t *first = buckets.items + buckets.starts[node];
+        const uint32_t *end = buckets.items + buckets.starts[node + 1];
+        for (const uint32_t *cell = first; cell < end; cell++)
+            votes[inquiry_higher_node(inquiry, *cell)] +=
+                fabsf(inquiry->cells[*cell].shift) < floor ? 1 : -1;
+        for (const uint32_t *cell = first; cell < end; cell++) {
+            size_t partner = inquiry_higher_node(inquiry, *cell);
+            if (votes[partner] > 0)
+                groups_join(groups, node, (uint32_t)partner);
+            votes[partner] = 0;
+        }
+    }
+    buckets_free(&buckets);
+    free(votes);
+    return status;
+}
+
 static uint32_t group_at(const Division *division, uint32_t id)
 {
     return division->groups[inquiry_member_number(division->inquiry, id)];
@@ -52,7 +81,7 @@ static int accuse_groups(const Division *division, const size_t *sizes, size_t b
     return 0;
 }
 
-int inquiry_try_groups(Inquiry *inquiry, uint32_t *groups, Error *error)
+static int try_division(const Inquiry *inquiry, uint32_t *groups, Error *error)
 {
     const Roster *roster = inquiry->survey->roster;
     size_t *sizes = memory_array(roster->member_count, sizeof *sizes, error);
@@ -64,7 +93,6 @@ int inquiry_try_groups(Inquiry *inquiry, uint32_t *groups, Error *error)
         sizes[groups[i]] += roster->members[i].judged;
         bulk = sizes[groups[i]] > bulk ? sizes[groups[i]] : bulk;
     }
-    inquiry->level = (Level){CULPRIT_GROUP, END_EITHER};
     Accusations accusations = {0};
     Buckets buckets = {0};
     int status = 0;
@@ -76,5 +104,15 @@ int inquiry_try_groups(Inquiry *inquiry, uint32_t *groups, Error *error)
     free(accusations.items);
     buckets_free(&buckets);
     free(sizes);
+    return status;
+}
+
+int inquiry_try_groups(const Inquiry *inquiry, Error *error)
+{
+    uint32_t *groups = memory_array(inquiry->survey->roster->member_count, sizeof *groups, error);
+    int status = groups && join_unchanged(inquiry, groups, error) == 0
+                     ? try_division(inquiry, groups, error)
+                     : -1;
+    free(groups);
     return status;
 }

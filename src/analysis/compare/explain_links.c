@@ -1,58 +1,21 @@
-/* The last levels: groups and pairs of nodes, then single cells. */
+/* The last levels: pairs of nodes, then single cells. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "analysis/compare/buckets.h"
 #include "analysis/compare/inquiry.h"
-#include "base/groups.h"
 #include "base/memory.h"
 
 enum { NODE_PAIRS_LISTED = 8, CELLS_LISTED = 6 };
 
-static size_t higher_node(const Inquiry *inquiry, uint32_t cell)
-{
-    size_t from = inquiry_member_number(inquiry, inquiry->cells[cell].from);
-    size_t to = inquiry_member_number(inquiry, inquiry->cells[cell].to);
-    return from > to ? from : to;
-}
-
-static size_t choose_lower_node(const void *context, size_t item, size_t buckets[2])
-{
-    const Inquiry *inquiry = context;
-    const Observation *cell = &inquiry->cells[item];
-    size_t from = inquiry_member_number(inquiry, cell->from);
-    size_t to = inquiry_member_number(inquiry, cell->to);
-    buckets[0] = from < to ? from : to;
-    return !isnan(cell->shift) && !cell->explained_by;
-}
-
 static int compare_higher_nodes(const void *a, const void *b, void *inquiry)
 {
-    size_t x = higher_node(inquiry, *(const uint32_t *)a);
-    size_t y = higher_node(inquiry, *(const uint32_t *)b);
+    size_t x = inquiry_higher_node(inquiry, *(const uint32_t *)a);
+    size_t y = inquiry_higher_node(inquiry, *(const uint32_t *)b);
     return (x > y) - (x < y);
 }
 
-/* Well within the floor: one wrong join hides a group, but a group needs only some of its own. */
-static void join_if_unchanged(const Inquiry *inquiry, const uint32_t *cells, size_t count,
-                              uint32_t *groups)
-{
-    const Observation *cell = inquiry_median_cell(inquiry, cells, count);
-    if (fabsf(cell->shift) < inquiry->survey->tolerances[inquiry->reach].group_floor / 2)
-        groups_join(groups, (uint32_t)inquiry_member_number(inquiry, cell->from),
-                    (uint32_t)inquiry_member_number(inquiry, cell->to));
-}
-
-static void drop_explained(Accusations *accusations)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < accusations->count; i++)
-        if (!accusations->items[i].culprit.typical->explained_by)
-            accusations->items[kept++] = accusations->items[i];
-    accusations->count = kept;
-}
-
-static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count, uint32_t *groups,
+static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count,
                              Accusations *accusations, Error *error)
 {
     size_t nodes = inquiry->survey->roster->group_count;
@@ -61,7 +24,6 @@ static int accuse_node_pairs(Inquiry *inquiry, uint32_t *cells, size_t count, ui
         for (end = first + 1;
              end < count && !compare_higher_nodes(&cells[first], &cells[end], inquiry);)
             end++;
-        join_if_unchanged(inquiry, cells + first, end - first, groups);
         const Observation *typical =
             end - first > 2
                 ? inquiry_common_change(inquiry, cells + first, end - first, nodes * nodes)
@@ -103,25 +65,17 @@ int inquiry_try_node_pairs(Inquiry *inquiry, Error *error)
 {
     inquiry->level = (Level){CULPRIT_NODE_PAIR, END_EITHER};
     size_t nodes = inquiry_suspect_count(inquiry);
-    uint32_t *groups = memory_array(nodes, sizeof *groups, error);
-    if (!groups)
-        return -1;
-    groups_reset(groups, (uint32_t)nodes);
     Accusations accusations = {0};
     Buckets buckets;
-    int status = buckets_fill(&buckets, nodes, inquiry->count, choose_lower_node, inquiry, error);
+    int status =
+        buckets_fill(&buckets, nodes, inquiry->count, inquiry_choose_lower_node, inquiry, error);
     for (size_t i = 0; status == 0 && i < nodes; i++)
         status = accuse_node_pairs(inquiry, buckets.items + buckets.starts[i],
-                                   buckets.starts[i + 1] - buckets.starts[i], groups, &accusations,
-                                   error);
-    if (status == 0)
-        status = inquiry_try_groups(inquiry, groups, error);
-    drop_explained(&accusations);
+                                   buckets.starts[i + 1] - buckets.starts[i], &accusations, error);
     if (status == 0)
         status = accusations.count > NODE_PAIRS_LISTED
                      ? convict_together(inquiry, &accusations, error)
                      : inquiry_convict(inquiry, &accusations, error);
-    free(groups);
     free(accusations.items);
     buckets_free(&buckets);
     return status;

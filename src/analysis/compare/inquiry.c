@@ -22,6 +22,23 @@ size_t inquiry_member_number(const Inquiry *inquiry, uint32_t id)
     return (size_t)(inquiry_member(inquiry, id) - inquiry->survey->roster->members);
 }
 
+size_t inquiry_higher_node(const Inquiry *inquiry, uint32_t cell)
+{
+    size_t from = inquiry_member_number(inquiry, inquiry->cells[cell].from);
+    size_t to = inquiry_member_number(inquiry, inquiry->cells[cell].to);
+    return from > to ? from : to;
+}
+
+size_t inquiry_choose_lower_node(const void *context, size_t item, size_t buckets[2])
+{
+    const Inquiry *inquiry = context;
+    const Observation *cell = &inquiry->cells[item];
+    size_t from = inquiry_member_number(inquiry, cell->from);
+    size_t to = inquiry_member_number(inquiry, cell->to);
+    buckets[0] = from < to ? from : to;
+    return !isnan(cell->shift) && !cell->explained_by;
+}
+
 static double floor_for(const Inquiry *inquiry, size_t cells)
 {
     const Tolerance *tolerance = &inquiry->survey->tolerances[inquiry->reach];

@@ -45,8 +45,9 @@ int accusations_add(Accusations *accusations, Culprit culprit, Error *error);
 /* All are entered before any is discounted, because they share cells. */
 int inquiry_convict(const Inquiry *inquiry, const Accusations *accusations, Error *error);
 size_t inquiry_suspect_count(const Inquiry *inquiry);
-/* `groups` is a union-find over the members, in which nodes whose cells did not change are joined.
- */
-int inquiry_try_groups(Inquiry *inquiry, uint32_t *groups, Error *error);
+/* For buckets_fill: puts each unexplained cell into the bucket of the lower of its two members. */
+size_t inquiry_choose_lower_node(const void *context, size_t item, size_t buckets[2]);
+size_t inquiry_higher_node(const Inquiry *inquiry, uint32_t cell);
+int inquiry_try_groups(const Inquiry *inquiry, Error *error);
 int inquiry_try_node_pairs(Inquiry *inquiry, Error *error);
 int inquiry_try_cells(Inquiry *inquiry, Error *error);
