@@ -156,6 +156,16 @@ static void test_a_slow_node_of_three_is_not_noise(void **state)
     assert_contains(compare(scene, COMPARE_NODES, 1)->summary, "n2: bandwidth within the node");
 }
 
+static void test_a_slower_uplink_between_two_halves_is_not_noise(void **state)
+{
+    Scene *scene = sweep_twice(state, (Simulation){.nodes = 16, .gpus = 1}, healthy);
+    Cells *cells = &scene->later->matrix.metrics[0]->values;
+    for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+        cell->value *= cell->from % 2 != cell->to % 2 ? 0.85 : 1;
+    assert_contains(compare(scene, COMPARE_RUNS, 1)->summary,
+                    "n[1-16]: bandwidth with other nodes");
+}
+
 static void test_a_lost_nvlink_shows_in_the_cells_and_the_inventory(void **state)
 {
     Simulation cluster = full;
@@ -419,6 +429,7 @@ int main(void)
         scene_test(test_one_culprit_is_one_finding),
         scene_test(test_a_slow_gpu_in_half_of_the_cells_is_not_noise),
         scene_test(test_a_slow_node_of_three_is_not_noise),
+        scene_test(test_a_slower_uplink_between_two_halves_is_not_noise),
         scene_test(test_a_lost_nvlink_shows_in_the_cells_and_the_inventory),
         scene_test(test_a_change_of_the_fleet_is_one_line_and_hides_no_gpu),
         scene_test(test_a_change_of_one_path_on_every_node_is_one_line),

@@ -51,7 +51,8 @@ static int find_effects(Estimate *estimate, Error *error)
     return status;
 }
 
-/* What is left of the scatter once a real change of either end is taken out. */
+/* What is left of the scatter once a real change of either end is taken out. A cell may have no
+ * share in that change: across an uplink between two halves, just over half of them do. */
 static double residual(const Estimate *estimate, size_t item)
 {
     size_t roles[2];
@@ -62,7 +63,8 @@ static double residual(const Estimate *estimate, size_t item)
     double floor = estimate->floor;
     if (fabs(effect) <= floor)
         effect = fabs(estimate->centre) <= floor ? estimate->centre : 0;
-    return estimate->observations->items[item].scatter - effect;
+    double scatter = estimate->observations->items[item].scatter;
+    return fabs(effect) > floor && 3 * fabs(scatter) < fabs(effect) ? scatter : scatter - effect;
 }
 
 /* Figures of one size, within a factor of 4: PCIe paths are noisier than NVLink. */
