@@ -694,19 +694,24 @@ static void expected_values_follow_the_design(void **state)
     free(expected);
 }
 
-static void scatter_that_is_the_same_both_ways_has_no_culprit(void **state)
+static void scatter_that_is_alike_both_ways_seldom_has_a_culprit(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 12; seed++) {
+    int faulted[2] = {0, 0}; /* with one figure for both directions; with noise between them */
+    for (uint64_t seed = 0; seed < 24; seed++) {
         int nodes = 1 + (int)(seed % 3);
         build((Simulation){.nodes = nodes, .gpus = 12 / nodes, .bandwidth_only = true});
         Cells *cells = &metric(METRIC_BANDWIDTH)->values;
         for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++) {
             uint64_t random = seed << 32 | (1U << cell->from | 1U << cell->to);
             cell->value = 10 + 90 * random_unit(&random);
+            random += cell->from;
+            cell->value *= seed < 12 ? 1 : 1 + 0.03 * random_unit(&random);
         }
-        assert_null(strstr(judge(), "fault:"));
+        faulted[seed >= 12] += strstr(judge(), "fault:") != NULL;
     }
+    assert_int_equal(faulted[0], 0);
+    assert_in_range(faulted[1], 0, 4); /* some rows are twins by chance */
 }
 
 /* Any figures at all: it must end, and name only what exists. */
@@ -787,7 +792,7 @@ int main(void)
         cmocka_unit_test(a_cause_joins_its_culprit),
         cmocka_unit_test(inventories_show_faults),
         cmocka_unit_test(expected_values_follow_the_design),
-        cmocka_unit_test(scatter_that_is_the_same_both_ways_has_no_culprit),
+        cmocka_unit_test(scatter_that_is_alike_both_ways_seldom_has_a_culprit),
         cmocka_unit_test(arbitrary_matrices_are_survived),
     };
     return cmocka_run_group_tests(tests, NULL, release);

@@ -1,4 +1,4 @@
-/* A small matrix that holds each pair's figure twice does not show its own noise, so any scatter
+/* A small matrix shows no noise that is the same in both directions of a pair, so such scatter
  * looks like levels and damage. But a design repeats: most endpoints have a twin that reads the
  * same set of figures, also beside a faulty part. */
 #include "analysis/check/disorder.h"
@@ -12,17 +12,26 @@ enum { LEAST_ENDPOINTS = 5, MOST_ENDPOINTS = 32 };
 static const double twin_tolerance = 0.08;
 static const double least_deviations = 5;
 
-static bool are_twins(const double *a, const double *b, size_t length)
+/* Both are sorted. Where the noise is known, twins must agree closely, but a quarter of their
+ * figures may be those of faulty parts. */
+static bool are_twins(const Survey *survey, const double *a, const double *b, size_t length)
 {
-    for (size_t i = 0; i < length; i++)
-        if (!(fabs(a[i] - b[i]) <= twin_tolerance))
-            return false;
-    return true;
+    double tolerance =
+        survey->mirrored ? twin_tolerance : fmin(twin_tolerance / 2, 2.5 * survey->noise);
+    size_t matches = 0;
+    for (size_t i = 0, j = 0; i < length && j < length;) {
+        double gap = a[i] - b[j];
+        matches += fabs(gap) <= tolerance;
+        i += gap <= tolerance;
+        j += gap >= -tolerance;
+    }
+    return matches >= length - (survey->mirrored ? 0 : (length + 1) / 4);
 }
 
 /* False also where a row has a gap, since it can't be compared. */
-static bool lacks_twins(const Metric *metric, uint32_t count)
+static bool lacks_twins(const Survey *survey, uint32_t count)
 {
+    const Metric *metric = survey->metric;
     double rows[MOST_ENDPOINTS][MOST_ENDPOINTS];
     for (uint32_t from = 0; from < count; from++) {
         for (uint32_t to = 0, at = 0; to < count; to++) {
@@ -39,7 +48,7 @@ static bool lacks_twins(const Metric *metric, uint32_t count)
     for (size_t a = 0; a < count; a++) {
         bool found = false;
         for (size_t b = 0; b < count; b++)
-            found |= a != b && are_twins(rows[a], rows[b], count - 1);
+            found |= a != b && are_twins(survey, rows[a], rows[b], count - 1);
         twins += found;
     }
     return 4 * twins < count;
@@ -72,9 +81,9 @@ static double scatter_beside(const Survey *survey, Group group)
 bool disorder_explains(const Survey *survey, const Culprit *culprit)
 {
     size_t count = survey->cluster->matrix->endpoint_count;
-    return survey->mirrored && culprit->tally.typical.transport == TRANSPORT_UNKNOWN &&
-           count >= LEAST_ENDPOINTS && count <= MOST_ENDPOINTS &&
+    return culprit->tally.typical.transport == TRANSPORT_UNKNOWN && count >= LEAST_ENDPOINTS &&
+           count <= MOST_ENDPOINTS &&
            !(culprit->tally.loss >
              least_deviations * scatter_beside(survey, culprit->suspect.own)) &&
-           lacks_twins(survey->metric, (uint32_t)count);
+           lacks_twins(survey, (uint32_t)count);
 }

@@ -15,6 +15,7 @@ static const double nic_share = 0.65;
 static const double staged_share = 0.75;
 static const double far_share = 0.7;
 static const double unrecorded_far_share = 0.6;
+static const double alike_share = 0.85;
 
 typedef struct {
     Dossier *dossier;
@@ -138,7 +139,10 @@ static int check_near_against_far(const Rating *rating, const Metric *metric, Er
                    .metric = metric,
                    .measured = statistics_quantile(values[0], counts[0], 0.75),
                    .expected = statistics_quantile(values[1], counts[1], 0.25)};
-    return counts[0] >= 4 && cause.measured < share * cause.expected
+    /* Guessed neighbours must read alike, as pairs do that take the same detour. */
+    bool alike = share == far_share ||
+                 statistics_quantile(values[0], counts[0], 0.25) > alike_share * cause.measured;
+    return counts[0] >= 4 && alike && cause.measured < share * cause.expected
                ? dossier_add(rating->dossier, &cause, error,
                              "neighbouring GPUs reach %.3g GB/s, and distant ones %.3g",
                              cause.measured, cause.expected)
