@@ -17,7 +17,8 @@ static int describe_absent(const Loss *loss, Findings *findings, Error *error)
     TEXT_COPY(finding->summary, loss->node);
     if (!whole)
         text_append(finding->summary, sizeof finding->summary, " GPU %d", loss->index);
-    text_append(finding->summary, sizeof finding->summary, ": never measured: %s", loss->reason);
+    text_append(finding->summary, sizeof finding->summary, ": never measured%s%s",
+                *loss->reason ? ": " : "", loss->reason);
     TEXT_COPY(finding->advice, "Read the node's kernel and Slurm logs.");
     return 0;
 }
