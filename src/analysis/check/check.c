@@ -62,20 +62,12 @@ static int analyse(const Cluster *cluster, Findings *findings, size_t *judged, E
     return failed ? -1 : 0;
 }
 
-static bool is_lost(const Matrix *matrix, const char *node)
-{
-    for (size_t i = 0; i < matrix->loss_count; i++)
-        if (text_compare_natural(matrix->losses[i].node, node) == 0)
-            return true;
-    return false;
-}
-
 static int add_unswept(const Result *result, const Hostlist *expect, Findings *findings,
                        Error *error)
 {
     for (size_t i = 0; expect && i < expect->count; i++) {
         const char *node = expect->names[i];
-        if (matrix_find_node(&result->matrix, node) >= 0 || is_lost(&result->matrix, node))
+        if (matrix_find_node(&result->matrix, node) >= 0 || matrix_has_loss(&result->matrix, node))
             continue;
         Finding *finding = findings_add(findings, SEVERITY_FAULT, SCOPE_NODE, "not-swept", error);
         if (!finding || finding_add_node(finding, node, error) < 0)
