@@ -9,29 +9,38 @@ int statistics_ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Puts the value of that rank in its sorted place, with none larger before it or smaller after. */
-static void select_rank(double *values, ptrdiff_t count, ptrdiff_t rank)
+/* Moves the values below `limit` to the front, and returns how many they are. It has no branch on
+ * the values, since noise would make that unpredictable. */
+static size_t gather_below(double *values, size_t count, double limit)
 {
-    uint64_t seed = 1;
-    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
-        double pivot = values[low + (ptrdiff_t)random_below(&seed, (uint64_t)(high - low + 1))];
-        ptrdiff_t left = low;
-        ptrdiff_t right = high;
-        while (left <= right) {
-            while (values[left] < pivot)
-                left++;
-            while (values[right] > pivot)
-                right--;
-            if (left <= right) {
-                double swapped = values[left];
-                values[left++] = values[right];
-                values[right--] = swapped;
-            }
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = values[i];
+        values[i] = values[below];
+        values[below] = value;
+        below += value < limit;
+    }
+    return below;
+}
+
+/* Puts the value of that rank in its sorted place, with none larger before it or smaller after. */
+static void select_rank(double *values, size_t count, size_t rank)
+{
+    for (uint64_t seed = 1; count > 1;) {
+        double pivot = values[random_below(&seed, count)];
+        size_t smaller = gather_below(values, count, pivot);
+        if (rank < smaller) {
+            count = smaller;
+            continue;
         }
-        if (right < rank)
-            low = left;
-        if (rank < left)
-            high = right;
+        if (smaller == 0) { /* the pivot is the least, and there may be many of it */
+            smaller = gather_below(values, count, nextafter(pivot, INFINITY));
+            if (rank < smaller || smaller == 0)
+                return;
+        }
+        values += smaller;
+        count -= smaller;
+        rank -= smaller;
     }
 }
 
@@ -41,7 +50,7 @@ double statistics_quantile(double *values, size_t count, double fraction)
         return NAN;
     double position = fraction * (double)(count - 1);
     size_t rank = (size_t)position;
-    select_rank(values, (ptrdiff_t)count, (ptrdiff_t)rank);
+    select_rank(values, count, rank);
     double weight = position - (double)rank;
     if (weight == 0)
         return values[rank];
@@ -53,7 +62,7 @@ double statistics_quantile(double *values, size_t count, double fraction)
 
 double statistics_ranked(double *values, size_t count, size_t rank)
 {
-    select_rank(values, (ptrdiff_t)count, (ptrdiff_t)rank);
+    select_rank(values, count, rank);
     return values[rank];
 }
 

@@ -15,10 +15,14 @@ static const double usual_noise_limit = 0.025;
 static const double usual_noise = 0.02;
 enum { NOISE_SAMPLES = 4096, QUARTETS = 512, SMALL_SURVEY = 200 };
 
+static double bounded_log(double value)
+{
+    return fmax(-score_limit, fmin(score_limit, log(value)));
+}
+
 double survey_score(const Metric *metric, double value)
 {
-    double score = fmax(-score_limit, fmin(score_limit, log(value)));
-    return metric_lower_is_better(metric) ? -score : score;
+    return metric_lower_is_better(metric) ? -bounded_log(value) : bounded_log(value);
 }
 
 double survey_value(const Metric *metric, double score)
@@ -220,11 +224,11 @@ int survey_create(Survey *survey, const Cluster *cluster, const Metric *metric, 
         sample->position = (uint32_t)i;
         sample->score = sign * logf((float)cell->value);
         if (!(fabsf(sample->score) < score_limit))
-            sample->score = (float)survey_score(metric, cell->value);
+            sample->score = sign * (float)bounded_log(cell->value);
         const Cell *alone = advance(&metric->alone, &alone_at, cell);
         sample->retested = alone && alone->value > 0;
         if (sample->retested)
-            sample->score = fmaxf(sample->score, (float)survey_score(metric, alone->value));
+            sample->score = fmaxf(sample->score, sign * (float)bounded_log(alone->value));
     }
     estimate_noise(survey);
     return 0;
