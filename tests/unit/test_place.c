@@ -105,8 +105,7 @@ static void expect_brute_force(Trial *trial, int gpus_per_node)
         best_whole[size] = fmax(best_whole[size], whole ? worst : 0);
     }
     for (size_t size = 1; size <= matrix->endpoint_count; size++) {
-        unsigned set =
-            set_of(placed(trial, (PlaceRequest){.gpus = size, .pattern = PATTERN_ALL_TO_ALL}));
+        unsigned set = set_of(placed(trial, (PlaceRequest){.gpus = size}));
         assert_int_equal(__builtin_popcount(set), size);
         assert_true(worst_of_set(matrix, set) == best[size]);
         if (size % (size_t)gpus_per_node != 0)

@@ -292,7 +292,7 @@ static void unlike_nodes_get_every_pair_once_in_close_to_the_fewest_rounds(void 
     uint64_t random = 1;
     uint64_t rounds = 0;
     uint64_t bounds = 0;
-    for (int count = 1; count <= 300; count += count < 140 ? 1 : 16) {
+    for (int count = 1; count <= 300; count++) {
         Cluster *cluster = random_cluster(count, &random);
         cluster->options.same_rail = count % 5 == 0;
         Walk walk = walk_full_plan(cluster);
