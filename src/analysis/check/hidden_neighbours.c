@@ -15,24 +15,24 @@ typedef struct {
     double score;
     double loss;
     double latency;
-} Reading;
+} Overview;
 
-static Reading read_cells(Search *search, const Suspect *suspect)
+static Overview read_cells(Search *search, const Suspect *suspect)
 {
     const Metric *latency = cluster_latency(search->survey->cluster);
     search_gather(search, suspect);
     if (search->cell_count == 0)
-        return (Reading){NAN, NAN, NAN};
-    Reading reading = {0, 0, NAN};
+        return (Overview){NAN, NAN, NAN};
+    Overview overview = {0, 0, NAN};
     for (size_t i = 0; i < search->cell_count; i++) {
         const Sample *cell = &search->survey->samples[search->cells[i]];
-        reading.score += cell->score / (double)search->cell_count;
-        reading.loss -= cell->residual / (double)search->cell_count;
+        overview.score += cell->score / (double)search->cell_count;
+        overview.loss -= cell->residual / (double)search->cell_count;
         if (latency)
-            reading.latency =
-                fmin(reading.latency, cells_get(&latency->values, cell->from, cell->to));
+            overview.latency =
+                fmin(overview.latency, cells_get(&latency->values, cell->from, cell->to));
     }
-    return reading;
+    return overview;
 }
 
 static bool are_counterparts(const Cluster *cluster, uint32_t a, uint32_t b)
@@ -68,7 +68,7 @@ bool hidden_neighbours_explain(Search *search, const Culprit *culprit)
     double to_farthest = NAN;
     for (uint32_t node = 0; node < cluster->matrix->node_count; node++) {
         pair.other = node_group(cluster, node);
-        Reading between = read_cells(search, &pair);
+        Overview between = read_cells(search, &pair);
         Suspect other = {UNIT_NODE, WAY_BOTH, pair.other, {0}};
         to_farthest = fmax(to_farthest, between.latency);
         if (between.loss > margin) {

@@ -127,11 +127,13 @@ static bool has_damaged_uplink(Search *search, const Suspect *group, const Tally
     bool small = 10 * group->own.count <= 3 * search->survey->cluster->matrix->endpoint_count;
     if (isnan(ratio))
         return small && is_a_leaf(search, group, tally);
+    if (ratio >= GROUP_FARTHER_RATIO)
+        return false;
+    if (small || group->way != WAY_BOTH)
+        return true;
     double hop =
         latency_with_ends(search, group, 1, 0.5) / latency_with_ends(search, group, 2, 0.5);
-    return ratio < GROUP_FARTHER_RATIO &&
-           (small || group->way != WAY_BOTH || !(hop < GROUP_FARTHER_RATIO) ||
-            is_a_leaf(search, group, tally));
+    return !(hop < GROUP_FARTHER_RATIO) || is_a_leaf(search, group, tally);
 }
 
 /* What its members should read among themselves was inferred as if each were slow by itself. */
