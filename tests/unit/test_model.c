@@ -48,11 +48,6 @@ static void cells_agree_with_a_dense_array(void **state)
     }
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void cells_sort_by_value_and_keep_the_order_of_equals(void **state)
 {
     (void)state;
@@ -75,7 +70,7 @@ static void quantiles_agree_with_sorting(void **state)
         double sorted[100];
         for (size_t i = 0; i < count; i++)
             sorted[i] = values[i] = (double)random_below(&random, count % 2 ? 4 : 1000);
-        qsort(sorted, count, sizeof *sorted, compare_doubles);
+        qsort(sorted, count, sizeof *sorted, statistics_ascending);
         for (size_t rank = 0; rank + 1 < count; rank++) {
             double found =
                 statistics_quantile(values, count, ((double)rank + 0.25) / (double)(count - 1));
