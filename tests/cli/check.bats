@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# `toposweep check` as a user sees it. tests/unit/test_check.c covers the analysis.
+# `toposweep check` as a user sees it. tests/unit/test_check*.c cover the analysis.
 
 load common
 

@@ -1,0 +1,255 @@
+/* Designs, samples and noise that `check` must not take for faults. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "support/check_scene.h"
+
+static void every_design_is_silent(void **state)
+{
+    (void)state;
+    for (SimDesign design = 0; design < SIM_DESIGN_COUNT; design++)
+        for (int variant = 0; variant < 8; variant++) {
+            build((Simulation){.nodes = variant & 1 ? 1 : 8,
+                               .design = design,
+                               .noise = 0.01,
+                               .tiers = 3,
+                               .leaf_nodes = 2,
+                               .tier_cost = 0.2,
+                               .rails = SIM_JOINED_RAILS,
+                               .rail_cost = 0.1,
+                               .inventories = variant & 2,
+                               .classes = variant & 4});
+            assert_findings("");
+            assert_true(verdict.judged_cells > 0);
+        }
+}
+
+static void mixed_node_types_are_design(void **state)
+{
+    (void)state;
+    for (SimDesign other = SIM_MESH; other < SIM_DESIGN_COUNT; other++)
+        for (int recorded = 0; recorded < 2; recorded++) {
+            Simulation simulation = {.nodes = 9,
+                                     .other_nodes = 3,
+                                     .other_design = other,
+                                     .other_nic_share = 0.5,
+                                     .noise = 0.01,
+                                     .inventories = recorded,
+                                     .classes = recorded};
+            assert_exact(simulation);
+            simulation.faults[simulation.fault_count++] =
+                (SimFault){SIM_SLOW_NIC, 7, 2, .loss = 0.2};
+            simulation.faults[simulation.fault_count++] = (SimFault){SIM_SLOW_NODE, 1, .loss = 0.5};
+            assert_exact(simulation);
+        }
+}
+
+static void unbridged_nodes_among_bridged_ones_are_design(void **state)
+{
+    (void)state;
+    for (int others = 1; others <= 4; others++)
+        for (SimDesign design = SIM_SWITCH; design <= SIM_BRIDGE; design += 2)
+            assert_exact((Simulation){.nodes = 8,
+                                      .design = design,
+                                      .other_nodes = others,
+                                      .other_design = SIM_PCIE,
+                                      .noise = 0.01});
+}
+
+static void a_few_nodes_of_another_type_share_the_tiers(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < 24; seed++)
+        assert_exact((Simulation){.seed = (uint64_t)seed,
+                                  .nodes = 8,
+                                  .other_nodes = 2 + seed % 3,
+                                  .other_design = SIM_PCIE,
+                                  .other_nic_share = seed % 2 ? 0.5 : 1,
+                                  .tiers = 2,
+                                  .leaf_nodes = 2 + 2 * (seed / 12),
+                                  .tier_cost = 0.3,
+                                  .shuffled_nodes = true});
+}
+
+static void a_few_cells_do_not_show_a_quiet_machine(void **state)
+{
+    (void)state;
+    build((Simulation){.nodes = 1, .gpus = 3, .noise = 1e-6, .bandwidth_only = true});
+    scale(METRIC_BANDWIDTH, neighbours, 0.935);
+    mirror();
+    assert_findings("");
+    scale(METRIC_BANDWIDTH, neighbours, 0.9);
+    assert_findings("fault:slow-link");
+}
+
+static void a_random_sample_of_sound_cells_has_no_fault(void **state)
+{
+    (void)state;
+    static const SimDesign designs[] = {SIM_BRIDGE, SIM_CUBE_MESH, SIM_PCIE};
+    for (uint64_t seed = 0; seed < 45; seed++) {
+        build((Simulation){.seed = seed,
+                           .nodes = 8,
+                           .design = designs[seed % 3],
+                           .tiers = 2,
+                           .tier_cost = 0.2,
+                           .bandwidth_only = true});
+        for (size_t i = 0; i < result.matrix.endpoint_count && seed % 3 == 1; i++)
+            TEXT_COPY(result.matrix.endpoints[i].model, "Tesla V100-SXM2-32GB");
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++) {
+            uint64_t pair = random_mix(cell->from) + random_mix(cell->to);
+            cell->value = random_mix(seed + pair) % 10 < 6 ? cell->value : NAN;
+        }
+        assert_null(strstr(judge(), "fault:"));
+    }
+}
+
+static void noise_lifts_no_pair_to_the_next_tier(void **state)
+{
+    (void)state;
+    int silent = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        Simulation simulation = {.seed = seed,
+                                 .nodes = 64,
+                                 .gpus = 1,
+                                 .tiers = 3,
+                                 .tier_cost = 0.1,
+                                 .noise = 0.02,
+                                 .bandwidth_only = true};
+        silent += trial_run(&simulation, NULL, &error) == 1;
+    }
+    assert_in_range(silent, 99, 100);
+}
+
+static bool across_four_and_two(uint32_t from, uint32_t to)
+{
+    return from / 16 != to / 16;
+}
+
+static bool of_node_5(uint32_t from, uint32_t to)
+{
+    return (from / 4 == 4) != (to / 4 == 4);
+}
+
+static void two_unequal_switches_need_not_show_in_latency(void **state)
+{
+    (void)state;
+    build((Simulation){.nodes = 6, .gpus = 4});
+    scale(METRIC_BANDWIDTH, across_four_and_two, 0.7);
+    assert_findings("note:slow-uplink");
+}
+
+static void slower_nics_may_hide_a_nodes_neighbours(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 4; variant++) {
+        bool hidden = variant & 1;
+        bool timed = variant & 2;
+        build((Simulation){.nodes = 8,
+                           .gpus = 4,
+                           .other_nodes = 3,
+                           .other_design = SIM_PCIE,
+                           .other_nic_share = 0.5,
+                           .tiers = 2,
+                           .bandwidth_only = !timed});
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+            if (of_node_5(cell->from, cell->to) &&
+                (!hidden || across_four_and_two(cell->from, cell->to)))
+                cell->value *= 0.7;
+        assert_findings(hidden ? "note:slow-node" : "fault:slow-node");
+    }
+}
+
+static void a_sampled_gpu_that_reads_a_sound_level_is_a_note(void **state)
+{
+    (void)state;
+    for (int on_level = 0; on_level < 2; on_level++) {
+        build((Simulation){.nodes = 4, .design = SIM_PCIE, .bandwidth_only = true});
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        double slow = cells_get(cells, 0, 7) * (on_level ? 1 : 0.7);
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+            if (of_gpu_2(cell->from, cell->to) && cell->from < 8 && cell->to < 8)
+                cell->value = cell->from + cell->to <= 3 ? slow : NAN;
+        assert_findings(on_level ? "note:slow-gpu" : "fault:slow-gpu");
+    }
+}
+
+static void unequal_switches_are_no_fault(void **state)
+{
+    (void)state;
+    for (int nodes = 6; nodes <= 23; nodes++)
+        for (int tiers = 2; tiers <= 3; tiers++)
+            assert_exact((Simulation){.nodes = nodes,
+                                      .gpus = 4,
+                                      .tiers = tiers,
+                                      .noise = 0.01,
+                                      .tier_cost = nodes % 4 == 1 ? 0 : 0.2});
+}
+
+static void noisy_figures_raise_no_alarm(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 40; seed++)
+        assert_exact((Simulation){
+            .seed = seed, .nodes = 1 + (int)seed % 6, .noise = 0.04 + 0.004 * (double)seed});
+}
+
+static void expected_values_follow_the_design(void **state)
+{
+    (void)state;
+    build((Simulation){.nodes = 2,
+                       .design = SIM_BRIDGE,
+                       .fault_count = 1,
+                       .faults = {{SIM_SLOW_GPU, 0, 0, .loss = 0.5}}});
+    double *expected = check_expected_values(&result, metric(METRIC_BANDWIDTH), &error);
+    assert_non_null(expected);
+    assert_float_equal(expected[0], 279, 4);
+    assert_float_equal(expected[1], 23.9, 0.4);
+    assert_float_equal(expected[3], 18.4, 0.3);
+    assert_float_equal(expected[7], 24.5, 0.4);
+    free(expected);
+}
+
+static void scatter_that_is_alike_both_ways_seldom_has_a_culprit(void **state)
+{
+    (void)state;
+    int faulted[2] = {0, 0}; /* with one figure for both directions; with noise between them */
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        int nodes = 1 + (int)(seed % 3);
+        build((Simulation){.nodes = nodes, .gpus = 12 / nodes, .bandwidth_only = true});
+        Cells *cells = &metric(METRIC_BANDWIDTH)->values;
+        for (Cell *cell = cells->items; cell < cells->items + cells->count; cell++) {
+            uint64_t random = seed << 32 | (1U << cell->from | 1U << cell->to);
+            cell->value = 10 + 90 * random_unit(&random);
+            random += cell->from;
+            cell->value *= seed < 12 ? 1 : 1 + 0.03 * random_unit(&random);
+        }
+        faulted[seed >= 12] += strstr(judge(), "fault:") != NULL;
+    }
+    assert_int_equal(faulted[0], 0);
+    assert_in_range(faulted[1], 0, 4); /* some rows are twins by chance */
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_design_is_silent),
+        cmocka_unit_test(mixed_node_types_are_design),
+        cmocka_unit_test(unbridged_nodes_among_bridged_ones_are_design),
+        cmocka_unit_test(a_few_nodes_of_another_type_share_the_tiers),
+        cmocka_unit_test(a_few_cells_do_not_show_a_quiet_machine),
+        cmocka_unit_test(a_random_sample_of_sound_cells_has_no_fault),
+        cmocka_unit_test(noise_lifts_no_pair_to_the_next_tier),
+        cmocka_unit_test(two_unequal_switches_need_not_show_in_latency),
+        cmocka_unit_test(slower_nics_may_hide_a_nodes_neighbours),
+        cmocka_unit_test(a_sampled_gpu_that_reads_a_sound_level_is_a_note),
+        cmocka_unit_test(unequal_switches_are_no_fault),
+        cmocka_unit_test(noisy_figures_raise_no_alarm),
+        cmocka_unit_test(expected_values_follow_the_design),
+        cmocka_unit_test(scatter_that_is_alike_both_ways_seldom_has_a_culprit),
+    };
+    return cmocka_run_group_tests(tests, NULL, release);
+}
