@@ -3,6 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../cli/common.bash"
 
 lab() {
+    [ "$1" != shape ] || TICKS_AT_SHAPING=${TICKS_AT_SHAPING:-$(cpu_ticks)}
     "$ROOT/scripts/lab" "$@"
 }
 
@@ -16,9 +17,10 @@ cpu_ticks() {
 }
 
 # A shaper's timer stands still with its CPU, so the link then really is slower than it was set to
-# be. A failure in such a spell says nothing, and the test is run again.
+# be. A failure in such a spell says nothing, and a test that shaped a link is run again.
 retry_if_cpus_were_withheld() {
-    if awk '{ exit !($4 - $2 > 0.005 * ($3 - $1)) }' <<<"${TICKS_AT_START:-0 0} $(cpu_ticks)"; then
+    [ -n "${TICKS_AT_SHAPING:-}" ] || return 0
+    if awk '{ exit !($4 - $2 > 0.005 * ($3 - $1)) }' <<<"$TICKS_AT_SHAPING $(cpu_ticks)"; then
         echo "# try ${BATS_TEST_TRY_NUMBER:-1} failed while the hypervisor withheld CPU time" >&3
         export BATS_TEST_RETRIES=5
     fi
@@ -31,7 +33,6 @@ lab_start() {
     export LAB_DIR=$BATS_TEST_TMPDIR/lab
     reason=$(lab possible 2>&1) || skip "$reason"
     LAB_GPUS="$*" lab up
-    TICKS_AT_START=$(cpu_ticks)
     mkdir -p "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
 }
