@@ -237,12 +237,16 @@ watch_step() {
 
 # Sets `status` to srun's. A trap runs only between waits.
 run_step() {
-    local watchdog
+    local watchdog step_nodes
     launches=$((launches + 1))
     size_at_launch=$(journal_size)
     rm -f "$scratch/stalled"
     compose_step
-    srun "${step[@]}" >"$scratch/summary" 2> >(trap '' TERM && exec tee "$scratch/errors" >&2) &
+    step_nodes=$(hostlist "${nodes[@]}")
+    # Slurm's PMIx plugin looks up a step's node numbers in this list, so a step on a part of the
+    # job's nodes would write to the wrong ones, and hang in MPI_Init.
+    SLURM_JOB_NODELIST=$step_nodes srun "${step[@]}" >"$scratch/summary" \
+        2> >(trap '' TERM && exec tee "$scratch/errors" >&2) &
     srun_pid=$!
     watch_step "$srun_pid" &
     watchdog=$!

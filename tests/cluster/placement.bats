@@ -67,6 +67,23 @@ by_rank() {
     [ "$(by_rank <"$LOG")" = "$gpus" ]
 }
 
+# Without direct connections, PMIx's misaddressed messages hang every start, and not just some.
+@test "an MPI program starts as placed on a part of the job's nodes" {
+    lab_start 2 2 2 2
+    interleaved_result >result.json
+    ln -s "$TOPOSWEEP" app
+    line=$(toposweep place result.json --gpus 4 --within n2,n4 --json |
+        jq -r '.launch | sub("PROGRAM$"; "./app inventory")')
+    toposweep export result.json -f hostfile --gpus 4 --within n2,n4 >hosts
+    from_manual=$(grep -B1 '^SLURM_HOSTFILE=hosts' "$ROOT/docs/placement.md" |
+        sed 's|-n 8|-n 4|; s|./bind hosts ./app|./app inventory|')
+    for command in "$line" "$from_manual"; do
+        lab_submit -N4 --exclusive --gres=gpu:2 --export=ALL,SLURM_PMIX_DIRECT_CONN=false --wrap "$command"
+        lab_wait 20
+        [ "$JOB_STATUS" = 0 ]
+    done
+}
+
 # The rates are set by the shapers: the default ring has two flows each way on the uplink, the
 # placed one has one. At 400 Mbit/s a busy machine still keeps up with them.
 @test "a sweep finds interleaved leaves, and the placed ring beats the default one" {

@@ -68,6 +68,13 @@ start_healthy_lab() {
     swept "n1:0 n4:0" --reservation repair
 }
 
+# Without direct connections, PMIx's misaddressed messages hang every start, and not just some.
+@test "sweep: a part of the job's nodes starts at the first launch" {
+    lab_start 1 1 1 1
+    swept "n2:0 n4:0" -w n2,n4 --export=ALL,SLURM_PMIX_DIRECT_CONN=false,TOPOSWEEP_START_SECONDS=15
+    run -1 grep "going on with" "$LOG"
+}
+
 @test "sweep: bare, it takes the free nodes whole, also one without GPUs" {
     lab_start 2 0 1 1 1
     lab run scontrol update NodeName=n4 State=drain Reason=repair

@@ -159,13 +159,32 @@ static size_t gpus_per_node(const ExportSource *source)
     return common;
 }
 
+/* Slurm's PMIx plugin looks up a step's node numbers in this sorted list, so a step on a part of
+ * the job's nodes would write to the wrong ones, and hang in MPI_Init. */
+static int write_step_nodes(FILE *stream, const ExportSource *source, Error *error)
+{
+    const Matrix *matrix = &source->result->matrix;
+    bool *placed = memory_array(matrix->node_count, sizeof *placed, error);
+    if (!placed)
+        return -1;
+    for (size_t rank = 0; rank < source->placement->count; rank++)
+        placed[endpoint_at(source, rank)->node_id] = true;
+    for (size_t i = 0, written = 0; i < matrix->node_count; i++)
+        if (placed[i])
+            fprintf(stream, "%s%s", written++ ? "," : "SLURM_JOB_NODELIST=", matrix->nodes[i].name);
+    free(placed);
+    return 0;
+}
+
 /* srun's own --gpu-bind and --cpu-bind take one list for all nodes, so a shell binds each rank. */
 static int write_launch_line(FILE *stream, const ExportSource *source, Error *error)
 {
     const Placement *placement = source->placement;
     bool gpus = true;
     bool cpus = true;
-    fprintf(stream, "srun --mpi=pmix --nodes=%zu --ntasks=%zu --distribution=arbitrary",
+    if (write_step_nodes(stream, source, error) < 0)
+        return -1;
+    fprintf(stream, " srun --mpi=pmix --nodes=%zu --ntasks=%zu --distribution=arbitrary",
             placement->node_count, placement->count);
     for (size_t rank = 0; rank < placement->count; rank++) {
         const Endpoint *endpoint = endpoint_at(source, rank);
