@@ -182,7 +182,8 @@ compose_step() {
         total=$((total + count))
         for (( ; count > 0; count--)); do echo "$node"; done
     done >"$scratch/hosts"
-    step=(--mpi=pmix --kill-on-bad-exit=0 -N "${#nodes[@]}" -n "$total" -m arbitrary -w "$scratch/hosts")
+    # No -N: Slurm 24.11 refuses it beside an arbitrary distribution.
+    step=(--mpi=pmix --kill-on-bad-exit=0 -n "$total" -m arbitrary -w "$scratch/hosts")
     # The ranks bind themselves. Without a task plugin srun remarks on the option.
     [[ -z $binds_cpus ]] || step+=(--cpu-bind=none)
     # A dead step can stay listed, and only --overlap starts beside it.

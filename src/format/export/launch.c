@@ -184,8 +184,7 @@ static int write_launch_line(FILE *stream, const ExportSource *source, Error *er
     bool cpus = true;
     if (write_step_nodes(stream, source, error) < 0)
         return -1;
-    fprintf(stream, " srun --mpi=pmix --nodes=%zu --ntasks=%zu --distribution=arbitrary",
-            placement->node_count, placement->count);
+    fprintf(stream, " srun --mpi=pmix --ntasks=%zu --distribution=arbitrary", placement->count);
     for (size_t rank = 0; rank < placement->count; rank++) {
         const Endpoint *endpoint = endpoint_at(source, rank);
         fprintf(stream, "%s%s", rank ? "," : " --nodelist=", endpoint->node);
