@@ -96,7 +96,6 @@ void launcher_start_here(int ranks, int argc, char **argv, Error *error)
     char count[16], program[PATH_MAX];
     text_format(count, sizeof count, "%d", ranks);
     char *const head[] = {"mpirun",
-                          "--quiet",
                           "--allow-run-as-root",
                           "--oversubscribe",
                           "--bind-to",
@@ -106,6 +105,11 @@ void launcher_start_here(int ranks, int argc, char **argv, Error *error)
                           "-n",
                           count,
                           program};
+    /* In place of --quiet, which Open MPI 5 refuses. */
+    if (setenv("OMPI_MCA_orte_execute_quiet", "1", 0) < 0) {
+        error_write_errno(error, "can't set mpirun's environment");
+        return;
+    }
     if (!realpath("/proc/self/exe", program)) {
         error_write_errno(error, "can't find this program");
         return;
