@@ -30,7 +30,7 @@ summarise() {
 # launch RANKS COMMAND...: on this machine, over loopback. MPIRUN names another launcher.
 launch() {
     timeout 300 "${MPIRUN:-mpirun}" --oversubscribe --bind-to none --mca btl_tcp_if_include lo \
-        --mca oob_tcp_if_include lo -n "$@"
+        --mca oob_tcp_if_include 127.0.0.0/8 -n "$@"
 }
 
 # A daemon of this script's own, which lets several ranks run on one card at once.

@@ -15,7 +15,7 @@ toposweep() {
 # launch RANKS ARG...: mpirun on this machine, on loopback only.
 launch() {
     timeout 120 mpirun --oversubscribe --bind-to none --mca btl_tcp_if_include lo \
-        --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 -n "$@"
+        --mca oob_tcp_if_include 127.0.0.0/8 --mca mpi_yield_when_idle 1 -n "$@"
 }
 
 need_corpus() {

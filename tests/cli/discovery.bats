@@ -26,7 +26,8 @@ discover() {
 expect() {
     local found
     found=$(discover --json | jq -c "$1")
-    [ "$found" = "$2" ] || { echo "$1 is $found, not $2" && return 1; }
+    jq -en --argjson found "$found" --argjson wanted "$2" '$found == $wanted' >/dev/null ||
+        { echo "$1 is $found, not $2" && return 1; }
 }
 
 @test "a healthy server" {

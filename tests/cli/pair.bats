@@ -5,7 +5,7 @@ load common
 load fake
 
 setup() {
-    export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
+    export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=127.0.0.0/8
     export OMPI_MCA_odls_base_sigkill_timeout=0 # or mpirun lingers after a rank has failed
     JSON=$BATS_TEST_TMPDIR/pair.json
 }

@@ -5,9 +5,9 @@ setup() {
     TOPOLOGY=$ROOT/tests/fixtures/two-sockets.xml
 }
 
-# planned FILTER ARG...
+# planned FILTER ARG...: adding 0 makes jq 1.7 print 4.0 as 4.
 planned() {
-    toposweep plan --json "${@:2}" 2>/dev/null | jq -c "$1"
+    toposweep plan --json "${@:2}" 2>/dev/null | jq -c "(.. | numbers) += 0 | $1"
 }
 
 # refused TEXT ARG...

@@ -178,7 +178,7 @@ once() {
     launch 12 "$TOPOSWEEP" run --device host -o out >log 2>&1 3>&- &
     local job=$! status=0
     until grep -qs '"record":"end"' out/cells.jsonl; do kill -0 "$job" && sleep 0.01; done
-    pkill -INT -P "$(pgrep -P "$(pgrep -P "$job" -x timeout || echo "$job")" -x mpirun)" -x toposweep
+    pkill -INT -P "$(pgrep -P "$(pgrep -P "$job" -x timeout || echo "$job")" -x 'mpirun|prterun')" -x toposweep
     wait "$job" || status=$?
     [ "$status" = 3 ]
     valid matrix out/matrix.json

@@ -3,7 +3,7 @@ load lab
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
+    export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=127.0.0.0/8
 }
 
 teardown() {
