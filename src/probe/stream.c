@@ -76,6 +76,14 @@ static bool is_too_short(const Meter *meter, double rate)
     return sample_bytes(better) >= (at_most ? 2 : REFIT_FACTOR) * sample_bytes(stream->fitted);
 }
 
+/* At least one step, so that the passes end although only the pilot samples were that fast. */
+static Size enlarge(const Stream *stream, double rate)
+{
+    const Pace *pace = &stream->flow->pace;
+    double next = 1.5e-9 * (double)sample_bytes(stream->fitted) / pace->seconds;
+    return fit(pace, fmax(rate, next));
+}
+
 static uint64_t warm_up_posts(const Flow *flow)
 {
     return size_min(flow->window, flow->posts_per_sample);
@@ -249,9 +257,8 @@ static void take_results(Run *run)
         stream->reading.value = tally->rate;
         stream->reading.spread = tally->spread;
         stream->reading.samples = tally->samples;
-        Size better = fit(&stream->flow->pace, tally->rate);
-        if (tally->refit && sample_bytes(better) > sample_bytes(stream->fitted))
-            stream->fitted = better;
+        if (tally->refit)
+            stream->fitted = enlarge(stream, tally->rate);
     }
 }
 
