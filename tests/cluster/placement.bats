@@ -62,7 +62,9 @@ by_rank() {
     chmod +x bind
     [ "$(SLURM_HOSTFILE=hosts lab run srun --mpi=pmix -n8 -m arbitrary ./bind hosts ./where | by_rank)" = "$gpus" ]
     toposweep export result.json -f rankfile >ranks
-    lab_submit -N4 --exclusive --wrap 'mpirun -n 8 --rankfile ranks ./bind ranks ./where'
+    major=$(mpirun --version | sed -n 's/^mpirun (Open MPI) \([0-9]*\).*/\1/p')
+    line=$(grep "# Open MPI $((major < 5 ? 4 : 5))$" "$ROOT/docs/placement.md")
+    lab_submit -N4 --exclusive --wrap "${line/.\/app/./where}"
     lab_wait
     [ "$(by_rank <"$LOG")" = "$gpus" ]
 }
