@@ -19,6 +19,7 @@ set -uo pipefail
 readonly launch_limit=6 # a GPU or a route that kills every step takes four to get past
 readonly answer_seconds=8 # for a node to start a task
 readonly device_seconds=${TOPOSWEEP_START_SECONDS:-60} # for its ranks to list their devices
+readonly callers_per_node=8 # tests of the network that one node takes part in at once
 
 say() {
     echo "toposweep: $*" >&2
@@ -45,14 +46,16 @@ find_program() {
 
 read_arguments() {
     local previous='' argument
-    folder='' resuming='' device=''
+    folder='' resuming='' device='' pair_timeout=''
     for argument; do
         case $previous in
         -o | --output | --resume) folder=$argument ;;
         --device) device=${argument,,} ;;
+        --timeout) pair_timeout=$argument ;;
         esac
         case ${argument,,} in
         --device=*) device=${argument#*=} device=${device,,} ;;
+        --timeout=*) pair_timeout=${argument#*=} ;;
         --output=* | --resume=*) folder=${argument#*=} ;;
         -o?*) folder=${argument#-o} ;;
         esac
@@ -149,6 +152,42 @@ call_nodes() {
     ((${#silent[@]} == 0)) || reason+="${reason:+; }no answer from $(hostlist "${silent[@]}")"
 }
 
+# meet NODE OTHER: prints OTHER if a rank there and one on NODE can meet through MPI. They take GPUs
+# in order to use the NICs that the sweep's first ranks use.
+# shellcheck disable=SC2317 # xargs calls it
+meet() {
+    local both
+    both=$(hostlist "$@")
+    SLURM_JOB_NODELIST=$both timeout -k 1 "$device_seconds" srun --overlap --mpi=pmix -N2 -n2 -w "$both" \
+        ${step_takes_gpus:+--gpus-per-task=1 --gpu-bind=none} \
+        "$program" inventory ${pair_timeout:+--timeout "$pair_timeout"} >/dev/null 2>&1 && echo "$2"
+} </dev/null
+
+# An MPI may end the whole step over one connection that fails, as Open MPI 5 does on TCP, so nodes
+# that the first can't reach must stay out. Fills `reached` and `unreachable`. The nodes reached so
+# far call the next ones: first a neighbour and a random few, and if none of those answers, no more.
+find_unreachable() {
+    local waiting=() called i
+    reached=("${nodes[0]}")
+    mapfile -t waiting < <(printf '%s\n' "${nodes[@]:2}" | grep . | shuf)
+    waiting=("${nodes[@]:1:1}" "${waiting[@]}")
+    while ((${#waiting[@]} > 0)) && [[ -z $stopping ]]; do
+        called=$((callers_per_node * ${#reached[@]}))
+        mapfile -t -O "${#reached[@]}" reached < <(
+            export -f meet hostlist && export program device_seconds step_takes_gpus pair_timeout
+            # shellcheck disable=SC2016 # for the inner shell
+            for ((i = 0; i < called && i < ${#waiting[@]}; i++)); do
+                echo "${reached[i % ${#reached[@]}]} ${waiting[i]}"
+            done | xargs -P 64 -n 2 bash -c 'meet "$@"' meet
+        )
+        waiting=("${waiting[@]:called}")
+        ((${#reached[@]} > 1)) || break
+    done
+    mapfile -t unreachable < <(printf '%s\n' "${nodes[@]}" | grep -vxFf <(printf '%s\n' "${reached[@]}"))
+    mapfile -t reached < <(printf '%s\n' "${nodes[@]}" | grep -xFf <(printf '%s\n' "${reached[@]}"))
+    ((${#unreachable[@]} == 0)) || reason+="; MPI does not reach $(hostlist "${unreachable[@]}") from ${nodes[0]}"
+}
+
 # Slurm refuses a step with GPUs on a node that has none. A sweep of host memory can do without
 # them; otherwise such nodes get a step of their own, for their inventories.
 set_apart_bare_nodes() {
@@ -176,7 +215,7 @@ list_bare_nodes() {
 # Fills `step` with srun's arguments. The first node's first rank coordinates.
 compose_step() {
     local node count total=0
-    for node in "${nodes[@]}"; do
+    for node in "${reached[@]}"; do
         count=${gpus[$node]:-0}
         ((count > 0)) || count=${ranks_without_gpus:-1}
         total=$((total + count))
@@ -196,6 +235,7 @@ compose_step() {
     fi
     step+=("$program" run --expect "$expected" "${arguments[@]}")
     [[ -z $reason ]] || step+=(--relaunch "$reason")
+    ((${#unreachable[@]} == 0)) || step+=(--unreachable "$(hostlist "${unreachable[@]}")")
     if is_ours; then step+=(--resume "$folder"); fi
 }
 
@@ -240,10 +280,11 @@ watch_step() {
 run_step() {
     local watchdog step_nodes
     launches=$((launches + 1))
+    has_led[${nodes[0]}]=yes
     size_at_launch=$(journal_size)
     rm -f "$scratch/stalled"
     compose_step
-    step_nodes=$(hostlist "${nodes[@]}")
+    step_nodes=$(hostlist "${reached[@]}")
     # Slurm's PMIx plugin looks up a step's node numbers in this list, so a step on a part of the
     # job's nodes would write to the wrong ones, and hang in MPI_Init.
     SLURM_JOB_NODELIST=$step_nodes srun "${step[@]}" >"$scratch/summary" \
@@ -304,7 +345,7 @@ lead_with() {
 # Silence may be a stopped rank, or lie with the coordinator, so another gets one look: from the far
 # side if the first reached few. Fails if there is nothing to look at.
 look_again() {
-    local unheard=() heard=() node
+    local unheard=() heard=() fresh=() node
     [[ $1 =~ \"unheard\":\[([^]]+)\] ]] || return
     IFS=, read -ra unheard <<<"${BASH_REMATCH[1]//\"/}"
     ((second_looks == 0 || (second_looks == 1 && 2 * ${#unheard[@]} > ${#nodes[@]}))) || return
@@ -312,7 +353,10 @@ look_again() {
     reason="launch $launches, coordinated by ${nodes[0]}, lost touch with ranks on $(hostlist "${unheard[@]}")"
     for node in "${nodes[@]:1}"; do [[ " ${unheard[*]} " == *" $node "* ]] || heard+=("$node"); done
     call_nodes alive
-    if [[ $1 == *'"isolated":true'* ]]; then lead_with "${unheard[@]}"; else lead_with "${heard[@]}"; fi
+    # From the middle of the list, since neighbours often fail together.
+    [[ $1 != *'"isolated":true'* ]] || heard=("${unheard[@]:${#unheard[@]}/2}" "${unheard[@]}")
+    for node in "${heard[@]}"; do [[ -n ${has_led[$node]:-} ]] || fresh+=("$node"); done
+    lead_with "${fresh[@]}" "${heard[@]}"
 }
 
 # Whether `status` is toposweep's own verdict, which another launch would only repeat.
@@ -322,7 +366,7 @@ ended_by_itself() {
 
 # Succeeds if the step should be launched again.
 wants_relaunch() {
-    local finish
+    local finish unrecorded=''
     finish=$(finish_record)
     [[ -z $stopping ]] && ((launches < launch_limit)) || return 1
     if [[ -n $finish ]]; then
@@ -330,6 +374,7 @@ wants_relaunch() {
     elif ended_by_itself; then
         return 1
     elif (($(journal_size) == size_at_launch)); then
+        unrecorded=$reason
         diagnose
         blame_start
         call_nodes start
@@ -339,8 +384,11 @@ wants_relaunch() {
         call_nodes alive
         [[ ! -e $scratch/stalled ]] || lead_with "${nodes[@]:1}"
     fi
-    ((${#nodes[@]} > 0)) && [[ -z $stopping ]] || return 1
-    say "$reason; going on with $(hostlist "${nodes[@]}")"
+    ((${#nodes[@]} > 0)) || return 1
+    find_unreachable
+    [[ -z $stopping ]] || return 1
+    say "$reason; going on with $(hostlist "${reached[@]}")"
+    reason=${unrecorded:+$unrecorded; }$reason
 }
 
 # Leaves a matrix whatever became of the step, and turns `status` into toposweep's own.
@@ -361,10 +409,12 @@ conclude() {
 }
 
 list_unswept() {
-    local node state
+    local node state seated
     local -A ours=() by_state=()
     for node in "${chosen_nodes[@]}"; do ours[$node]=lost; done
     for node in "${nodes[@]}" "${bare_nodes[@]}"; do ours[$node]=swept; done
+    seated=$(grep -s '^{"record":"launch"' "$journal")
+    for node in "${unreachable[@]}"; do [[ $seated == *"\"node\":\"$node\""* ]] || ours[$node]=lost; done
     while read -r node state; do
         [[ ${ours[$node]:-} == swept ]] || by_state[${ours[$node]:-$state}]+=,$node
     done < <(sinfo -h -N -p "$SLURM_JOB_PARTITION" -o '%N %T')
@@ -374,7 +424,7 @@ list_unswept() {
 }
 
 [[ -n ${SLURM_JOB_ID:-} ]] || give_up 2 "submit this script with sbatch"
-declare -A gpus=() failures=()
+declare -A gpus=() failures=() has_led=()
 launches=0 second_looks=0 srun_pid='' stopping='' slurm_knows_gpus='' reason=''
 ranks_without_gpus=${SLURM_NTASKS_PER_NODE:-}
 find_program
@@ -403,6 +453,7 @@ set_apart_bare_nodes
 [[ -n $slurm_knows_gpus ]] || call_nodes count
 ((${#nodes[@]} > 0)) || give_up 3 "no node could run '$program inventory'"
 [[ -z $stopping ]] || give_up 3 "stopped before the sweep began"
+reached=("${nodes[@]}") unreachable=()
 run_step
 while wants_relaunch; do run_step; done
 conclude

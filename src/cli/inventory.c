@@ -37,10 +37,13 @@ int command_inventory(int argc, char **argv)
     const char *topology = NULL;
     const char *folder = NULL;
     bool json = false;
+    Settings settings = {.timeout = DEFAULT_TIMEOUT_SECONDS};
     const Option options[] = {
         {"topology", 0, OPTION_TEXT, &topology, "FILE.xml", "read a saved hwloc topology instead"},
         {"save", 0, OPTION_TEXT, &folder, "DIR",
          "write it to DIR/inventory/, replacing this node's"},
+        {"timeout", 0, OPTION_DURATION, &settings.timeout, "TIME",
+         "for the meeting of ranks (default: 10s)"},
         {"json", 0, OPTION_FLAG, &json, NULL, "print the inventory document"},
     };
     const Usage usage = {
@@ -60,8 +63,7 @@ int command_inventory(int argc, char **argv)
     if (outcome != PARSE_OK)
         return launch.rank == COORDINATOR ? options_explain(&usage, outcome, &error) : EXIT_FINE;
     if (launched && !topology && !folder)
-        return ranks_run(&launch, &(Settings){.timeout = DEFAULT_TIMEOUT_SECONDS}, list_ranks,
-                         &json);
+        return ranks_run(&launch, &settings, list_ranks, &json);
 
     Host *host = topology ? host_load_xml(topology, &error) : host_discover(HOST_COMPLETE, &error);
     if (!host)

@@ -51,6 +51,17 @@ static int read_choices(Request *request, Error *error)
     return 0;
 }
 
+static int check_unreachable(const Launch *launch, const char *text, Error *error)
+{
+    Hostlist nodes;
+    if (!launch->nodes)
+        return error_set(error, "--unreachable needs srun");
+    if (hostlist_parse(text, &nodes, error) < 0)
+        return error_prefix(error, "--unreachable");
+    hostlist_free(&nodes);
+    return 0;
+}
+
 static void choose_folder(Request *request)
 {
     const char *job = getenv("SLURM_JOB_ID");
@@ -90,10 +101,11 @@ static int inherit(Request *request, Error *error)
     return status < 0 ? -1 : settings_inherit(settings, &request->earlier.run, error);
 }
 
-static int complete_settings(Request *request, Error *error)
+static int complete_settings(const Launch *launch, Request *request, Error *error)
 {
     Settings *settings = &request->settings;
-    if (read_choices(request, error) < 0)
+    if (read_choices(request, error) < 0 ||
+        (settings->unreachable && check_unreachable(launch, settings->unreachable, error) < 0))
         return -1;
     choose_folder(request);
     request->refused = inherit(request, &request->refusal) < 0;
@@ -194,6 +206,8 @@ int command_run(int argc, char **argv)
          "with --resume: only write the result from the journal"},
         {"relaunch", 0, OPTION_TEXT, (void *)&settings->relaunch, "REASON",
          "for batch scripts: the job's last step died"},
+        {"unreachable", 0, OPTION_TEXT, (void *)&settings->unreachable, "HOSTLIST",
+         "for batch scripts: nodes left out as MPI can't reach them"},
         {"json", 0, OPTION_FLAG, &request.json, NULL, "print the matrix as JSON, not the summary"},
     };
     const Usage usage = {
@@ -210,7 +224,7 @@ int command_run(int argc, char **argv)
     ParseOutcome outcome = launcher_read(&launch, &error) < 0
                                ? PARSE_FAILED
                                : options_parse(&usage, argc, argv, &operands, &error);
-    if (outcome == PARSE_OK && complete_settings(&request, &error) < 0)
+    if (outcome == PARSE_OK && complete_settings(&launch, &request, &error) < 0)
         outcome = PARSE_FAILED;
     /* Every rank finds the same fault in its arguments, and the first says so. */
     int status = outcome == PARSE_OK          ? carry_out(&launch, &request)

@@ -25,7 +25,7 @@ typedef struct {
     Crew **by_leader;
     size_t crew_count;
     int missing_ranks;
-    Hostlist step_nodes; /* those that srun started ranks on; empty under mpirun */
+    Hostlist step_nodes; /* with those that were kept out as unreachable; empty under mpirun */
 } Meeting;
 
 /* Waits for every node's hello, or for the timeout. */

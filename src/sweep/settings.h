@@ -15,7 +15,8 @@ extern const char *const device_choice_names[DEVICE_CHOICE_COUNT];
 typedef struct {
     const char *folder;
     bool resume;
-    const char *relaunch; /* why this job's last step ended, or NULL */
+    const char *relaunch;    /* why this job's last step ended, or NULL */
+    const char *unreachable; /* a host list: nodes kept out of the step, which count as silent */
     DeviceChoice device;
     bool share_gpus;
     ProbeSet probes;

@@ -60,6 +60,8 @@ once() {
     run -2 toposweep run --probes bandwith
     once bandwith
     run -2 toposweep run --resume a -o b
+    run -2 toposweep run --unreachable n1
+    [[ $output == *"--unreachable needs srun"* ]]
     run -2 toposweep run --salvage
     run -2 toposweep run --out=x
     once "write --output in full"

@@ -19,6 +19,17 @@ load failure
     grep -q "not swept in partition all: n3 (lost)" "$LOG"
 }
 
+# With more than nine nodes, the coordinator does not call them all itself.
+@test "a node on which every connection aborts MPI is left out, and no other" {
+    need_root
+    lab_start 1 1 1 1 1 1 1 1 1 1 1
+    lab on n7 ip route add blackhole 10.78.0.0/25
+    submit --probes latency,bandwidth
+    ends_with 3 n7
+    relaunched "MPI does not reach n7 from"
+    grep -q "not swept in partition all: n7 (lost)" "$LOG"
+}
+
 @test "cancelled at a random moment and resumed, no finished cell is lost or measured twice" {
     start_lab
     submit

@@ -19,6 +19,19 @@ node_is_idle() {
     jq -e 'any(.notices[]; .text | test("the cluster is split"))' "$RESULT/matrix.json"
 }
 
+@test "when the first two nodes are cut off, the others are measured" {
+    need_root
+    lab_start 1 1 1 1 1
+    lab cut n1 data
+    lab cut n2 data
+    submit
+    lab_wait 120
+    [ "$JOB_STATUS" = 3 ]
+    [ "$(lost | xargs -n 1 | sort | xargs)" = "n1 n2" ]
+    [ "$(holes_apart_from 'n[12]')" = "[]" ]
+    jq -e '[.endpoints[].node] | contains(["n3", "n4", "n5"])' "$RESULT/matrix.json"
+}
+
 @test "a job that is suspended past its timeout loses nothing" {
     start_lab
     submit
