@@ -19,7 +19,8 @@ set -uo pipefail
 readonly launch_limit=6 # a GPU or a route that kills every step takes four to get past
 readonly answer_seconds=8 # for a node to start a task
 readonly device_seconds=${TOPOSWEEP_START_SECONDS:-60} # for its ranks to list their devices
-readonly callers_per_node=8 # tests of the network that one node takes part in at once
+readonly calls_per_node=8 # tests of the network that one node takes part in at once
+readonly pass_limit=4 # coordinators that are passed over because they reach nobody
 
 say() {
     echo "toposweep: $*" >&2
@@ -85,13 +86,19 @@ keep_only() {
         say "the job keeps the nodes that it does not need, but leaves them alone"
 }
 
+# journal_nodes KINDS: the nodes that the journal's records of these kinds name.
+journal_nodes() {
+    grep -sE "^\{\"record\":\"($1)\"" "$journal" | grep -oE '"node":"[^"]*"|"unheard":\[[^]]*' |
+        cut -d : -f 2 | grep -o '[^[",]*' | sort -u
+}
+
 # With a range of nodes Slurm takes -w as "these and all others". A resume needs only its own.
 narrow_allocation() {
     local wanted=()
     if [[ $1 =~ ReqNodeList=([^ \(]+) ]]; then
         mapfile -t wanted < <(scontrol show hostnames "${BASH_REMATCH[1]}")
     elif [[ -n $resuming && -s $journal ]]; then
-        mapfile -t wanted < <(grep -o '"node":"[^"]*"' "$journal" | cut -d '"' -f 4 | sort -u)
+        mapfile -t wanted < <(journal_nodes 'launch|loss|finish')
     fi
     ((${#wanted[@]} == 0)) || keep_only "${wanted[@]}"
 }
@@ -152,39 +159,84 @@ call_nodes() {
     ((${#silent[@]} == 0)) || reason+="${reason:+; }no answer from $(hostlist "${silent[@]}")"
 }
 
-# meet NODE OTHER: prints OTHER if a rank there and one on NODE can meet through MPI. They take GPUs
+# meet NODE...: prints the last, if a rank on each can meet the others through MPI. They take GPUs
 # in order to use the NICs that the sweep's first ranks use.
 # shellcheck disable=SC2317 # xargs calls it
 meet() {
-    local both
-    both=$(hostlist "$@")
-    SLURM_JOB_NODELIST=$both timeout -k 1 "$device_seconds" srun --overlap --mpi=pmix -N2 -n2 -w "$both" \
+    local list
+    list=$(hostlist "$@")
+    SLURM_JOB_NODELIST=$list timeout -k 1 "$device_seconds" srun --overlap --mpi=pmix -N $# -n $# -w "$list" \
         ${step_takes_gpus:+--gpus-per-task=1 --gpu-bind=none} \
-        "$program" inventory ${pair_timeout:+--timeout "$pair_timeout"} >/dev/null 2>&1 && echo "$2"
+        "$program" inventory ${pair_timeout:+--timeout "$pair_timeout"} >/dev/null 2>&1 && echo "${!#}"
 } </dev/null
 
-# An MPI may end the whole step over one connection that fails, as Open MPI 5 does on TCP, so nodes
-# that the first can't reach must stay out. Fills `reached` and `unreachable`. The nodes reached so
-# far call the next ones: first a neighbour and a random few, and if none of those answers, no more.
-find_unreachable() {
-    local waiting=() called i
+# Holds a meeting for each line of nodes on its input, and sets `met` to what they print. It works
+# in the background, so that a signal ends the wait.
+hold_meetings() {
+    met=()
+    [[ -z $stopping ]] || return 0
+    (
+        export -f meet hostlist && export program device_seconds step_takes_gpus pair_timeout
+        # shellcheck disable=SC2016 # for the inner shell
+        exec xargs -r -P 64 -L 1 bash -c 'meet "$@"' meet
+    ) <&0 >"$scratch/met" &
+    [[ -n $stopping ]] || wait $!
+    [[ -z $stopping ]] || kill $! 2>/dev/null
+    mapfile -t met <"$scratch/met"
+}
+
+# call_from_reached NODE...: adds those that answer to `reached`. As few nodes call as can, the
+# coordinator first.
+call_from_reached() {
+    local node calls=0
+    for node; do echo "${reached[calls++ / calls_per_node % ${#reached[@]}]} $node"; done >"$scratch/calls"
+    hold_meetings <"$scratch/calls"
+    reached+=("${met[@]}")
+}
+
+# select_reached [-v] NODE...: prints those that are in `reached`, or with -v the others.
+select_reached() {
+    local others=()
+    [[ ${1:-} != -v ]] || { others=(-v) && shift; }
+    (($# == 0)) || printf '%s\n' "$@" | grep "${others[@]}" -xFf <(printf '%s\n' "${reached[@]}")
+}
+
+# Sets `reached` to the nodes that MPI joins with the first. Those reached so far call the next: at
+# first a neighbour and a random few, and if none of them answers, no more. Up to 64 get a second call.
+explore() {
+    local waiting=() called=() count
     reached=("${nodes[0]}")
-    mapfile -t waiting < <(printf '%s\n' "${nodes[@]:2}" | grep . | shuf)
+    if ((${#nodes[@]} > 1 + calls_per_node)); then
+        hold_meetings <<<"${nodes[*]}"
+        ((${#met[@]} == 0)) || { reached=("${nodes[@]}") && return; }
+    fi
+    ((${#nodes[@]} < 3)) || mapfile -t waiting < <(shuf -e -- "${nodes[@]:2}")
     waiting=("${nodes[@]:1:1}" "${waiting[@]}")
-    while ((${#waiting[@]} > 0)) && [[ -z $stopping ]]; do
-        called=$((callers_per_node * ${#reached[@]}))
-        mapfile -t -O "${#reached[@]}" reached < <(
-            export -f meet hostlist && export program device_seconds step_takes_gpus pair_timeout
-            # shellcheck disable=SC2016 # for the inner shell
-            for ((i = 0; i < called && i < ${#waiting[@]}; i++)); do
-                echo "${reached[i % ${#reached[@]}]} ${waiting[i]}"
-            done | xargs -P 64 -n 2 bash -c 'meet "$@"' meet
-        )
-        waiting=("${waiting[@]:called}")
-        ((${#reached[@]} > 1)) || break
+    while ((${#waiting[@]} > 0 && (${#called[@]} == 0 || ${#reached[@]} > 1))) && [[ -z $stopping ]]; do
+        count=$((calls_per_node * ${#reached[@]}))
+        call_from_reached "${waiting[@]:0:count}"
+        called+=("${waiting[@]:0:count}") waiting=("${waiting[@]:count}")
     done
-    mapfile -t unreachable < <(printf '%s\n' "${nodes[@]}" | grep -vxFf <(printf '%s\n' "${reached[@]}"))
-    mapfile -t reached < <(printf '%s\n' "${nodes[@]}" | grep -xFf <(printf '%s\n' "${reached[@]}"))
+    mapfile -t called < <(select_reached -v "${called[@]}")
+    count=$((calls_per_node * ${#reached[@]}))
+    call_from_reached "${called[@]:0:count < 64 ? count : 64}"
+    # Where only the second calls were answered, the first told nothing about the rest.
+    ((${#reached[@]} == 1)) || reached+=("${waiting[@]}")
+}
+
+# An MPI may end the whole step over one connection that fails, as Open MPI 5 does on TCP, so nodes
+# that the coordinator can't reach must stay out. One that reaches nobody makes way for another.
+choose_step_nodes() {
+    explore
+    while ((${#reached[@]} == 1 && ${#nodes[@]} > 2 && passed_over < pass_limit)) && [[ -z $stopping ]]; do
+        had_turn[${nodes[0]}]=yes
+        lead_with_fresh "${nodes[@]}" || break
+        passed_over=$((passed_over + 1))
+        explore
+    done
+    [[ -z $stopping ]] || return
+    mapfile -t unreachable < <(select_reached -v "${nodes[@]}")
+    mapfile -t reached < <(select_reached "${nodes[@]}")
     ((${#unreachable[@]} == 0)) || reason+="; MPI does not reach $(hostlist "${unreachable[@]}") from ${nodes[0]}"
 }
 
@@ -280,7 +332,6 @@ watch_step() {
 run_step() {
     local watchdog step_nodes
     launches=$((launches + 1))
-    has_led[${nodes[0]}]=yes
     size_at_launch=$(journal_size)
     rm -f "$scratch/stalled"
     compose_step
@@ -342,21 +393,33 @@ lead_with() {
     done
 }
 
-# Silence may be a stopped rank, or lie with the coordinator, so another gets one look: from the far
-# side if the first reached few. Fails if there is nothing to look at.
+# lead_with_fresh NODE...: leads with one that has not had its turn, or fails. It takes the middle
+# one, since neighbours often fail together.
+lead_with_fresh() {
+    local node fresh=()
+    for node; do [[ -n ${had_turn[$node]:-} ]] || fresh+=("$node"); done
+    ((${#fresh[@]} > 0)) && lead_with "${fresh[@]:${#fresh[@]}/2}" "${fresh[@]}"
+}
+
+# Silence may be a stopped rank, or lie with the coordinator, so another gets one look. While each
+# reaches no more than half, the look is from a part that has not had its turn. Fails if there is
+# nothing to look at.
 look_again() {
-    local unheard=() heard=() fresh=() node
+    local unheard=() heard=() node isolated=''
     [[ $1 =~ \"unheard\":\[([^]]+)\] ]] || return
     IFS=, read -ra unheard <<<"${BASH_REMATCH[1]//\"/}"
-    ((second_looks == 0 || (second_looks == 1 && 2 * ${#unheard[@]} > ${#nodes[@]}))) || return
-    second_looks=$((second_looks + 1))
+    [[ $1 != *'"isolated":true'* ]] || isolated=yes
+    [[ -n $isolated ]] || ((second_looks == 0)) || return
+    for node in "${nodes[@]}"; do [[ " ${unheard[*]} " == *" $node "* ]] || heard+=("$node"); done
+    [[ -z $isolated ]] || for node in "${heard[@]}"; do had_turn[$node]=yes; done
     reason="launch $launches, coordinated by ${nodes[0]}, lost touch with ranks on $(hostlist "${unheard[@]}")"
-    for node in "${nodes[@]:1}"; do [[ " ${unheard[*]} " == *" $node "* ]] || heard+=("$node"); done
+    if [[ -n $isolated ]]; then
+        lead_with_fresh "${unheard[@]}" || return
+    else
+        for node in "${heard[@]}"; do [[ $node == "${nodes[0]}" ]] || { lead_with "$node" && break; }; done
+    fi
+    second_looks=$((second_looks + 1))
     call_nodes alive
-    # From the middle of the list, since neighbours often fail together.
-    [[ $1 != *'"isolated":true'* ]] || heard=("${unheard[@]:${#unheard[@]}/2}" "${unheard[@]}")
-    for node in "${heard[@]}"; do [[ -n ${has_led[$node]:-} ]] || fresh+=("$node"); done
-    lead_with "${fresh[@]}" "${heard[@]}"
 }
 
 # Whether `status` is toposweep's own verdict, which another launch would only repeat.
@@ -384,11 +447,9 @@ wants_relaunch() {
         call_nodes alive
         [[ ! -e $scratch/stalled ]] || lead_with "${nodes[@]:1}"
     fi
-    ((${#nodes[@]} > 0)) || return 1
-    find_unreachable
-    [[ -z $stopping ]] || return 1
+    ((${#nodes[@]} > 0)) && choose_step_nodes || return 1
     say "$reason; going on with $(hostlist "${reached[@]}")"
-    reason=${unrecorded:+$unrecorded; }$reason
+    reason+=${unrecorded:+; before that, $unrecorded}
 }
 
 # Leaves a matrix whatever became of the step, and turns `status` into toposweep's own.
@@ -409,12 +470,17 @@ conclude() {
 }
 
 list_unswept() {
-    local node state seated
+    local node state
     local -A ours=() by_state=()
     for node in "${chosen_nodes[@]}"; do ours[$node]=lost; done
     for node in "${nodes[@]}" "${bare_nodes[@]}"; do ours[$node]=swept; done
-    seated=$(grep -s '^{"record":"launch"' "$journal")
-    for node in "${unreachable[@]}"; do [[ $seated == *"\"node\":\"$node\""* ]] || ours[$node]=lost; done
+    for node in "${unreachable[@]}"; do ours[$node]="not reached"; done
+    while read -r node; do
+        [[ ${ours[$node]:-} != "not reached" ]] || ours[$node]=swept
+    done < <(journal_nodes launch)
+    while read -r node; do
+        [[ ${ours[$node]:-} != "not reached" ]] || ours[$node]=lost
+    done < <(journal_nodes loss)
     while read -r node state; do
         [[ ${ours[$node]:-} == swept ]] || by_state[${ours[$node]:-$state}]+=,$node
     done < <(sinfo -h -N -p "$SLURM_JOB_PARTITION" -o '%N %T')
@@ -424,8 +490,8 @@ list_unswept() {
 }
 
 [[ -n ${SLURM_JOB_ID:-} ]] || give_up 2 "submit this script with sbatch"
-declare -A gpus=() failures=() has_led=()
-launches=0 second_looks=0 srun_pid='' stopping='' slurm_knows_gpus='' reason=''
+declare -A gpus=() failures=() had_turn=()
+launches=0 second_looks=0 passed_over=0 srun_pid='' stopping='' slurm_knows_gpus='' reason=''
 ranks_without_gpus=${SLURM_NTASKS_PER_NODE:-}
 find_program
 read_arguments "$@"
@@ -435,7 +501,8 @@ read_arguments "$@"
 [[ $(srun --mpi=list 2>&1) == *pmix* ]] ||
     give_up 3 "this Slurm has no PMIx plugin; in an allocation, use: mpirun -N GPUS-PER-NODE --bind-to none $program run"
 scratch=$(mktemp -d) || give_up 3 "can't make a temporary folder"
-trap 'rm -rf "$scratch"' EXIT
+# A subshell that is killed right after its start still has this trap.
+trap '((BASHPID != $$)) || rm -rf "$scratch"' EXIT
 trap stop USR1 TERM INT
 read_allocation
 

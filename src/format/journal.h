@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#include "base/hostlist.h"
 #include "model/matrix.h"
 #include "model/pair.h"
 #include "model/reading.h"
@@ -37,6 +38,7 @@ typedef struct {
     Cells deaths[PHASE_COUNT];
     double job_seconds; /* spent on rounds by this job's earlier launches */
     bool had_silence;   /* the last launch to finish had ranks that did not answer */
+    Hostlist unheard;   /* in an outline: the nodes that any launch did not hear from */
     Cells sizes;        /* bytes of one transfer, for each cell of `bandwidth` */
     off_t length;       /* without the torn end */
 } JournalHistory;

@@ -71,12 +71,28 @@ static int add_endpoints(Matrix *matrix, const json_t *list, Error *error)
     return status;
 }
 
+static int add_unheard(Hostlist *unheard, const json_t *names, Error *error)
+{
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!name)
+            return error_set(error, "unheard[%zu]: expected a node's name", i);
+        char **slot = APPEND(unheard->names, unheard->count, error);
+        if (!slot || !(*slot = memory_format(error, "%s", name)))
+            return -1;
+    }
+    unheard->count = text_sort_uniquely(unheard->names, unheard->count);
+    return 0;
+}
+
 static int outline_record(Replay *replay, const json_t *record, Error *error)
 {
     if (!replay->has_header)
         return read_header(replay, record, error);
     if (replay->depth == JOURNAL_OUTLINE && is(record, "loss"))
         return loss_from_json(record, replay->matrix, error);
+    if (replay->depth == JOURNAL_OUTLINE && is(record, "finish"))
+        return add_unheard(&replay->history->unheard, json_object_get(record, "unheard"), error);
     if (!is(record, "launch"))
         return 0;
     int transport =
@@ -345,5 +361,6 @@ void journal_history_free(JournalHistory *history)
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         cells_free(&history->deaths[phase]);
     cells_free(&history->sizes);
+    hostlist_free(&history->unheard);
     *history = (JournalHistory){0};
 }

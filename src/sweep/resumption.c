@@ -85,8 +85,10 @@ int resumption_check(const Campaign *campaign, const RunInfo *run, const Result 
         return error_prefix(error, "%s was measured with other settings",
                             campaign->settings.folder);
     for (size_t i = 0; earlier->matrix.endpoint_count > 0 && i < now->node_count; i++) {
-        bool returns = matrix_find_node(&earlier->matrix, now->nodes[i].name) < 0 &&
-                       matrix_has_loss(&earlier->matrix, now->nodes[i].name);
+        const char *name = now->nodes[i].name;
+        bool returns = matrix_find_node(&earlier->matrix, name) < 0 &&
+                       (matrix_has_loss(&earlier->matrix, name) ||
+                        hostlist_contains(&campaign->history.unheard, name));
         if (!returns && check_node(campaign, &now->nodes[i], earlier, error) < 0)
             return error_prefix(error, "%s was measured on other hardware",
                                 campaign->settings.folder);

@@ -32,6 +32,47 @@ node_is_idle() {
     jq -e '[.endpoints[].node] | contains(["n3", "n4", "n5"])' "$RESULT/matrix.json"
 }
 
+@test "a cluster in three parts is measured in each, and nobody is named as lost" {
+    need_root
+    lab_start 1 1 1 1 1 1
+    lab cut n1 data
+    lab run ip link set up0 down
+    submit --timeout 2
+    lab_wait 120
+    [ "$JOB_STATUS" = 3 ]
+    [ -z "$(lost)" ]
+    [ "$(jq '[.metrics.bandwidth | .values[]?[], .cells[]?[2] | numbers] | length' "$RESULT/matrix.json")" = 8 ]
+    run ! grep -F "(lost)" "$LOG"
+}
+
+@test "a resume takes in the nodes that a split kept from the sweep" {
+    need_root
+    lab_start 1 1 1
+    for node in n1 n2 n3; do lab cut "$node" data; done
+    submit --timeout 2
+    lab_until 60 grep -qs '"record":"finish"' "$RESULT/cells.jsonl"
+    lab run scancel --batch --signal=USR1 "$JOB" || :
+    lab_until 60 queue_is_empty
+    run ! grep -F "(lost)" "$LOG"
+    for node in n1 n2 n3; do lab mend "$node"; done
+    resume
+    ends_with 0 ""
+}
+
+@test "one test of the network that fails by chance costs no node" {
+    start_lab
+    mkdir bin
+    # shellcheck disable=SC2016 # for the wrapper
+    printf '#!/bin/sh\ncase $* in *-N\\ 2*4]*inventory*) mkdir failed && exit 1 ;; esac\nexec %s "$@"\n' \
+        "$(command -v srun)" >bin/srun
+    chmod +x bin/srun
+    PATH=$PWD/bin:$PATH submit
+    await_round 4
+    signal_rank STOP 5
+    ends_with 0 ""
+    [ -d failed ]
+}
+
 @test "a job that is suspended past its timeout loses nothing" {
     start_lab
     submit
