@@ -355,10 +355,11 @@ stop() {
 }
 
 # One rank's end takes all others with it, and they die by SIGKILL. Prints the line of srun's that
-# names another end, such as "n3: task 2: Segmentation fault". Status 3 is a rank tired of waiting.
+# names another end, such as "n3: task 2: Segmentation fault". Status 3 is a rank tired of waiting,
+# and 14 is Open MPI 5's for a rank whose partner is gone.
 first_failure() {
     sed -n 's/^srun: error: \([^ :]*: tasks\? [0-9,-]*: \)/\1/p' "$scratch/errors" |
-        grep -v -E ': (Killed|Terminated|Exited with exit code 3)$' | head -n 1
+        grep -v -E ': (Killed|Terminated|Exited with exit code (3|14))$' | head -n 1
 }
 
 diagnose() {
