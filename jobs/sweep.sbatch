@@ -140,7 +140,8 @@ probe() {
     echo "$2 $(grep -c '"allocated": true' <<<"$listing")"
 } </dev/null
 
-# call_nodes DEPTH: keeps the nodes that pass the probe, in their order.
+# call_nodes DEPTH: keeps the nodes that pass the probe, in their order. After a signal, or if none
+# passes, the silence says nothing about the nodes: it keeps them all, and fails.
 call_nodes() {
     local node count answering=() silent=()
     local -A found=()
@@ -148,15 +149,17 @@ call_nodes() {
         export -f probe && export program answer_seconds device_seconds
         # shellcheck disable=SC2016 # for the inner shell
         for node in "${nodes[@]}"; do echo "$1 $node ${gpus[$node]:-0}"; done |
-            xargs -P 64 -n 3 bash -c 'probe "$@"' probe
+            xargs -r -P 64 -n 3 bash -c 'probe "$@"' probe
     )
+    [[ -z $stopping ]] || return
     for node in "${nodes[@]}"; do
         if [[ -z ${found[$node]:-} ]]; then silent+=("$node") && continue; fi
         answering+=("$node")
         [[ $1 != count ]] || gpus[$node]=${found[$node]}
     done
-    nodes=("${answering[@]}")
     ((${#silent[@]} == 0)) || reason+="${reason:+; }no answer from $(hostlist "${silent[@]}")"
+    ((${#answering[@]} > 0)) || { say "no node answers"; return 1; }
+    nodes=("${answering[@]}")
 }
 
 # meet NODE...: prints the last, if a rank on each can meet the others through MPI. They take GPUs
@@ -441,14 +444,14 @@ wants_relaunch() {
         unrecorded=$reason
         diagnose
         blame_start
-        call_nodes start
+        call_nodes start || return 1
         lead_with "${nodes[@]:1}"
     else
         diagnose
-        call_nodes alive
+        call_nodes alive || return 1
         [[ ! -e $scratch/stalled ]] || lead_with "${nodes[@]:1}"
     fi
-    ((${#nodes[@]} > 0)) && choose_step_nodes || return 1
+    choose_step_nodes || return 1
     say "$reason; going on with $(hostlist "${reached[@]}")"
     reason+=${unrecorded:+; before that, $unrecorded}
 }
@@ -518,8 +521,8 @@ if [[ ${SLURM_RESTART_COUNT:-0} != 0 ]] && is_ours; then reason="the job was req
 binds_cpus=$(scontrol show config | grep -E '^TaskPlugin .*(affinity|cgroup)')
 step_takes_gpus=$slurm_knows_gpus bare_nodes=()
 set_apart_bare_nodes
-[[ -n $slurm_knows_gpus ]] || call_nodes count
-((${#nodes[@]} > 0)) || give_up 3 "no node could run '$program inventory'"
+[[ -n $slurm_knows_gpus ]] || call_nodes count || [[ -n $stopping ]] ||
+    give_up 3 "no node could run '$program inventory'"
 [[ -z $stopping ]] || give_up 3 "stopped before the sweep began"
 reached=("${nodes[@]}") unreachable=()
 run_step
