@@ -129,8 +129,8 @@ read_allocation() {
 # shellcheck disable=SC2317 # xargs calls it
 probe() {
     local listing='' there=(srun --overlap -N1 -w "$2")
-    timeout -k 1 "$answer_seconds" "${there[@]}" --mpi=none -n1 true ||
-        timeout -k 1 "$answer_seconds" "${there[@]}" --mpi=none -n1 true || return 0
+    timeout -k 1 "$answer_seconds" "${there[@]}" --mpi=none -n1 true >&2 ||
+        timeout -k 1 "$answer_seconds" "${there[@]}" --mpi=none -n1 true >&2 || return 0
     case $1 in
     count) there+=(--mpi=none -n1) ;;
     start) there+=(--mpi=pmix -n "$(($3 > 2 ? $3 : 2))" --overcommit) ;;
@@ -140,18 +140,30 @@ probe() {
     echo "$2 $(grep -c '"allocated": true' <<<"$listing")"
 } </dev/null
 
+# in_parallel FUNCTION: calls it with each line of the input, and sets `answers` to what it prints.
+# It works in the background, so that a signal ends the wait in time to write a result.
+in_parallel() {
+    answers=()
+    [[ -z $stopping ]] || return 0
+    (
+        export -f probe meet hostlist && export program answer_seconds device_seconds step_takes_gpus pair_timeout
+        exec xargs -r -P 64 -L 1 bash -c "$1"' "$@"' "$1"
+    ) <&0 >"$scratch/answers" &
+    [[ -n $stopping ]] || wait $!
+    [[ -z $stopping ]] || kill $! 2>/dev/null
+    mapfile -t answers <"$scratch/answers"
+}
+
 # call_nodes DEPTH: keeps the nodes that pass the probe, in their order. After a signal, or if none
 # passes, the silence says nothing about the nodes: it keeps them all, and fails.
 call_nodes() {
-    local node count answering=() silent=()
+    local node answer answering=() silent=()
     local -A found=()
-    while read -r node count; do found[$node]=$count; done < <(
-        export -f probe && export program answer_seconds device_seconds
-        # shellcheck disable=SC2016 # for the inner shell
-        for node in "${nodes[@]}"; do echo "$1 $node ${gpus[$node]:-0}"; done |
-            xargs -r -P 64 -n 3 bash -c 'probe "$@"' probe
-    )
+    ((${#nodes[@]} > 0)) || return
+    for node in "${nodes[@]}"; do echo "$1 $node ${gpus[$node]:-0}"; done >"$scratch/calls"
+    in_parallel probe <"$scratch/calls"
     [[ -z $stopping ]] || return
+    for answer in "${answers[@]}"; do found[${answer% *}]=${answer##* }; done
     for node in "${nodes[@]}"; do
         if [[ -z ${found[$node]:-} ]]; then silent+=("$node") && continue; fi
         answering+=("$node")
@@ -173,28 +185,13 @@ meet() {
         "$program" inventory ${pair_timeout:+--timeout "$pair_timeout"} >/dev/null 2>&1 && echo "${!#}"
 } </dev/null
 
-# Holds a meeting for each line of nodes on its input, and sets `met` to what they print. It works
-# in the background, so that a signal ends the wait.
-hold_meetings() {
-    met=()
-    [[ -z $stopping ]] || return 0
-    (
-        export -f meet hostlist && export program device_seconds step_takes_gpus pair_timeout
-        # shellcheck disable=SC2016 # for the inner shell
-        exec xargs -r -P 64 -L 1 bash -c 'meet "$@"' meet
-    ) <&0 >"$scratch/met" &
-    [[ -n $stopping ]] || wait $!
-    [[ -z $stopping ]] || kill $! 2>/dev/null
-    mapfile -t met <"$scratch/met"
-}
-
 # call_from_reached NODE...: adds those that answer to `reached`. As few nodes call as can, the
 # coordinator first.
 call_from_reached() {
     local node calls=0
     for node; do echo "${reached[calls++ / calls_per_node % ${#reached[@]}]} $node"; done >"$scratch/calls"
-    hold_meetings <"$scratch/calls"
-    reached+=("${met[@]}")
+    in_parallel meet <"$scratch/calls"
+    reached+=("${answers[@]}")
 }
 
 # select_reached [-v] NODE...: prints those that are in `reached`, or with -v the others.
@@ -210,8 +207,8 @@ explore() {
     local waiting=() called=() count
     reached=("${nodes[0]}")
     if ((${#nodes[@]} > 1 + calls_per_node)); then
-        hold_meetings <<<"${nodes[*]}"
-        ((${#met[@]} == 0)) || { reached=("${nodes[@]}") && return; }
+        in_parallel meet <<<"${nodes[*]}"
+        ((${#answers[@]} == 0)) || { reached=("${nodes[@]}") && return; }
     fi
     ((${#nodes[@]} < 3)) || mapfile -t waiting < <(shuf -e -- "${nodes[@]:2}")
     waiting=("${nodes[@]:1:1}" "${waiting[@]}")
@@ -339,6 +336,8 @@ run_step() {
     rm -f "$scratch/stalled"
     compose_step
     step_nodes=$(hostlist "${reached[@]}")
+    : >"$scratch/summary"
+    [[ -z $stopping ]] || { status=1 && return; }
     # Slurm's PMIx plugin looks up a step's node numbers in this list, so a step on a part of the
     # job's nodes would write to the wrong ones, and hang in MPI_Init.
     SLURM_JOB_NODELIST=$step_nodes srun "${step[@]}" >"$scratch/summary" \
@@ -463,7 +462,8 @@ conclude() {
     if ended_by_itself; then
         return
     elif is_ours && [[ ! -e $folder/report.html || ! -s $scratch/summary ]]; then
-        "$program" run "${arguments[@]}" --resume "$folder" --salvage >"$scratch/summary"
+        # A cancel ends the step first, so its SIGTERM can arrive as late as this.
+        (trap '' USR1 TERM INT && exec "$program" run "${arguments[@]}" --resume "$folder" --salvage) >"$scratch/summary"
         status=$?
     elif [[ $finish == *'"verified":true'* ]]; then
         status=0
@@ -474,10 +474,14 @@ conclude() {
 }
 
 list_unswept() {
-    local node state
+    local node state remaining=swept dropped=lost
     local -A ours=() by_state=()
-    for node in "${chosen_nodes[@]}"; do ours[$node]=lost; done
-    for node in "${nodes[@]}" "${bare_nodes[@]}"; do ours[$node]=swept; done
+    is_ours || remaining="no result"
+    # A cancel fails probes before its signal arrives, so then only the journal tells what is lost.
+    [[ -z $stopping ]] || dropped=$remaining
+    for node in "${chosen_nodes[@]}"; do ours[$node]=$dropped; done
+    while read -r node; do [[ -z ${ours[$node]:-} ]] || ours[$node]=lost; done < <(journal_nodes loss)
+    for node in "${nodes[@]}" "${bare_nodes[@]}"; do ours[$node]=$remaining; done
     for node in "${unreachable[@]}"; do ours[$node]="not reached"; done
     while read -r node; do
         [[ ${ours[$node]:-} != "not reached" ]] || ours[$node]=swept

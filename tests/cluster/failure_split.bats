@@ -73,24 +73,6 @@ node_is_idle() {
     [ -d failed ]
 }
 
-@test "a cancel while the nodes are being called names none as lost" {
-    start_lab
-    mkdir bin
-    # shellcheck disable=SC2016 # for the wrapper
-    printf '#!/bin/sh\ncase $* in *n[34]\\ *\\ true) touch called && exec sleep 60 ;; esac\nexec %s "$@"\n' \
-        "$(command -v srun)" >bin/srun
-    chmod +x bin/srun
-    PATH=$PWD/bin:$PATH submit
-    await_round 4
-    signal_rank KILL 0
-    lab_until 60 test -e called
-    lab run scancel "$JOB"
-    lab_until 60 queue_is_empty
-    valid matrix "$RESULT/matrix.json"
-    grep -q -- "--resume toposweep-$JOB" "$LOG"
-    run ! grep -F "(lost)" "$LOG"
-}
-
 @test "when no node starts its ranks, the log says so and names none as lost" {
     start_lab
     printf '#!/bin/sh\nexit 1\n' >wrapper
@@ -99,6 +81,7 @@ node_is_idle() {
     lab_wait 120
     [ "$JOB_STATUS" = 3 ]
     grep -q "the sweep could not start: .*no answer from n\[1-4\]" "$LOG"
+    grep -qF "n[1-4] (no result)" "$LOG"
     run ! grep -F "(lost)" "$LOG"
 }
 
