@@ -147,7 +147,8 @@ in_parallel() {
     [[ -z $stopping ]] || return 0
     (
         export -f probe meet hostlist && export program answer_seconds device_seconds step_takes_gpus pair_timeout
-        exec xargs -r -P 64 -L 1 bash -c "$1"' "$@"' "$1"
+        # At status 255, which srun gives when MPI aborts, xargs would abandon the other calls.
+        exec xargs -r -P 64 -L 1 bash -c "$1"' "$@" || :' "$1"
     ) <&0 >"$scratch/answers" &
     [[ -n $stopping ]] || wait $!
     [[ -z $stopping ]] || kill $! 2>/dev/null

@@ -25,6 +25,15 @@ resume() {
     RESULT=$folder
 }
 
+# intercept COMMAND CASES: the job finds a COMMAND that goes through these `case` branches over its
+# arguments before it calls the real one.
+intercept() {
+    mkdir -p bin
+    # shellcheck disable=SC2016 # for the wrapper
+    printf '#!/bin/sh\ncase $* in %s ;; esac\nexec %s "$@"\n' "$2" "$(command -v "$1")" >"bin/${1##*/}"
+    chmod +x "bin/${1##*/}"
+}
+
 # Returns as soon as that many rounds of pairs have begun.
 await_round() {
     lab_until 60 test -e "$RESULT/cells.jsonl"

@@ -24,9 +24,13 @@ load failure
     need_root
     lab_start 1 1 1 1 1 1 1 1 1 1 1
     lab on n7 ip route add blackhole 10.78.0.0/25
-    submit --probes latency,bandwidth
+    # The call to n7 fails while the others are still under way.
+    # shellcheck disable=SC2016 # for the wrapper
+    intercept srun '*-N\ 2\ *inventory*) case $SLURM_JOB_NODELIST in *7*) ;; *) sleep 1 ;; esac'
+    PATH=$PWD/bin:$PATH submit --probes latency,bandwidth
     ends_with 3 n7
     relaunched "MPI does not reach n7 from"
+    run ! grep -F "MPI does not reach n[" "$LOG"
     grep -q "not swept in partition all: n7 (lost)" "$LOG"
 }
 

@@ -3,15 +3,6 @@
 
 load failure
 
-# intercept COMMAND CASES: the job finds a COMMAND that goes through these `case` branches over its
-# arguments before it calls the real one.
-intercept() {
-    mkdir -p bin
-    # shellcheck disable=SC2016 # for the wrapper
-    printf '#!/bin/sh\ncase $* in %s ;; esac\nexec %s "$@"\n' "$2" "$(command -v "$1")" >"bin/${1##*/}"
-    chmod +x "bin/${1##*/}"
-}
-
 kill_first_step() {
     PATH=$PWD/bin:$PATH submit
     await_round 4
