@@ -100,6 +100,9 @@ static const double SAME_LOSS_SHARE = 0.75;
 static const double UNEVEN_SHARE = 0.15;
 /* A GPU with this share of bad pairs says nothing of what congestion does to others. */
 static const double SUSPECT_SHARE = 0.85;
+/* Parts of one NVLink domain with the same loss share a switch, unless as many would meet in one
+ * domain with this chance, given how common faults are elsewhere. */
+static const double SAME_DOMAIN_CHANCE = 0.05;
 /* So many slow, or failed, pairs with no part in common lie in the fabric. */
 enum { SLOW_PAIRS_OF_FABRIC = 5, FAILED_PAIRS_OF_FABRIC = 13 };
 /* Partners that must fail, and outages that must recur, before they point at their common part. */

@@ -26,10 +26,16 @@ typedef struct {
 } SampledEnd;
 
 typedef struct {
+    SampledEnd a;
+    SampledEnd b;
+} SampledPair;
+
+typedef struct {
     const Sharing *sharing;
     PairList *list;
     uint32_t pass;
     uint32_t *next_pass; /* by endpoint: the first in which it has no partner yet */
+    SampledPair *held;   /* room for a pass's pairs of nodes */
 } Sampler;
 
 static uint32_t round_of_pass(const Pass *pass, uint32_t rounds)
@@ -77,20 +83,45 @@ static int find_partners(Sampler *sampler, SampledEnd side, SampledEnd other, Er
     return 0;
 }
 
+static int pair_up(Sampler *sampler, SampledEnd a, SampledEnd b, Error *error)
+{
+    return find_partners(sampler, a, b, error) < 0 ? -1 : find_partners(sampler, b, a, error);
+}
+
+static uint32_t domain_of(const Sampler *sampler, SampledEnd end)
+{
+    return sampler->sharing->ports[*end.members].domain;
+}
+
+/* A pair in one NVLink domain tests no NIC. So in the far passes on a rail it is held back, until a
+ * pair in another domain comes to exchange partners with it. */
 static int meet(Sampler *sampler, const SampledEnd *sides, uint32_t count, Error *error)
 {
+    const Pass *pass = &passes[sampler->pass];
     uint32_t rounds = circle_rounds(count);
-    uint32_t round = rounds ? round_of_pass(&passes[sampler->pass], rounds) : 0;
-    for (uint32_t low = 0; low < rounds; low++) {
+    uint32_t round = rounds ? round_of_pass(pass, rounds) : 0;
+    size_t held = 0;
+    int status = 0;
+    for (uint32_t low = 0; status == 0 && low < rounds; low++) {
         uint32_t high = circle_partner(count, round, low);
         if (high < low || high == count)
             continue;
         SampledEnd a = sides[node_at(low, rounds)];
         SampledEnd b = sides[node_at(high, rounds)];
-        if (find_partners(sampler, a, b, error) < 0 || find_partners(sampler, b, a, error) < 0)
-            return -1;
+        if (pass->across_rails || pass->reach == 0 ||
+            domain_of(sampler, a) != domain_of(sampler, b)) {
+            status = pair_up(sampler, a, b, error);
+        } else if (held == 0 || domain_of(sampler, sampler->held->a) == domain_of(sampler, a)) {
+            sampler->held[held++] = (SampledPair){a, b};
+        } else {
+            SampledPair other = sampler->held[--held];
+            status =
+                pair_up(sampler, a, other.a, error) < 0 ? -1 : pair_up(sampler, b, other.b, error);
+        }
     }
-    return 0;
+    for (size_t i = 0; status == 0 && i < held; i++)
+        status = pair_up(sampler, sampler->held[i].a, sampler->held[i].b, error);
+    return status;
 }
 
 /* Lets the nodes among `order` meet: all of them, or those of each rail apart. */
@@ -132,8 +163,9 @@ int sample_network_pairs(const Sharing *sharing, PairList *list, Error *error)
     const uint32_t *by_node = sharing->cluster->matrix.endpoints_by_node;
     uint32_t *by_rail = memory_copy(by_node, count, sizeof *by_rail, error);
     SampledEnd *sides = memory_array(count, sizeof *sides, error);
-    Sampler sampler = {sharing, list, 0, memory_array(count, sizeof(uint32_t), error)};
-    int status = by_rail && sides && sampler.next_pass ? 0 : -1;
+    Sampler sampler = {sharing, list, 0, memory_array(count, sizeof(uint32_t), error),
+                       memory_array(count, sizeof(SampledPair), error)};
+    int status = by_rail && sides && sampler.next_pass && sampler.held ? 0 : -1;
     if (status == 0)
         qsort_r(by_rail, count, sizeof *by_rail, by_rail_and_node, sharing->ports);
     for (; sampler.pass < COUNT_OF(passes) && status == 0; sampler.pass++)
@@ -143,5 +175,6 @@ int sample_network_pairs(const Sharing *sharing, PairList *list, Error *error)
     free(by_rail);
     free(sides);
     free(sampler.next_pass);
+    free(sampler.held);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "support/check_scene.h"
 
@@ -97,6 +98,66 @@ static void leaves_need_not_follow_the_racks(void **state)
                                   .classes = i % 3 == 0,
                                   .fault_count = i >= 6,
                                   .faults = {{SIM_SLOW_NIC, 4, 1, .loss = 0.4}}});
+}
+
+static Simulation racks_of(int nodes, int rack_nodes, int leaf_nodes)
+{
+    return (Simulation){.board = SIM_GB200,
+                        .gpus = 4,
+                        .nodes = nodes,
+                        .rack_nodes = rack_nodes,
+                        .tiers = 2,
+                        .leaf_nodes = leaf_nodes,
+                        .tier_cost = 0.1,
+                        .noise = 0.01,
+                        .sweep = true,
+                        .inventories = true,
+                        .classes = true};
+}
+
+static void a_bad_uplink_within_a_rack_drains_no_node(void **state)
+{
+    (void)state;
+    static const int shapes[][3] = {{12, 6, 4}, {18, 9, 6}, {24, 6, 8}, {24, 12, 6}};
+    for (size_t i = 0; i < 4 * COUNT_OF(shapes); i++) {
+        const int *shape = shapes[i / 4];
+        Simulation simulation = racks_of(shape[0], shape[1], shape[2]);
+        simulation.seed = i;
+        simulation.quick = i % 2;
+        simulation.fault_count = 1;
+        simulation.faults[0] = (SimFault){SIM_SLOW_UPLINK, i & 2 ? shape[0] - 1 : 0, .loss = 0.6};
+        assert_exact(simulation);
+    }
+}
+
+static void a_rail_of_one_rack_is_one_fault(void **state)
+{
+    (void)state;
+    Simulation simulation = racks_of(18, 6, 6);
+    for (int node = 6; node < 12; node++)
+        simulation.faults[simulation.fault_count++] =
+            (SimFault){SIM_SLOW_NIC, node, 2, .loss = 0.5};
+    build(simulation);
+    assert_findings("fault:slow-uplink");
+    assert_summary("uplink of n[7-12] mlx5_2: ");
+    assert_drain("");
+    assert_contains(verdict.findings.items->advice, "--transport rdma");
+}
+
+static void nodes_of_a_rack_keep_faults_of_their_own(void **state)
+{
+    (void)state;
+    static const SimFault faults[][2] = {
+        {{SIM_SLOW_NODE, 1, .loss = 0.3}, {SIM_SLOW_NODE, 2, .loss = 0.6}},
+        {{SIM_SLOW_NODE, 1, .loss = 0.5}, {SIM_SLOW_NODE, 8, .loss = 0.5}},
+        {{SIM_TRAINED_DOWN_NODE, 1, .loss = 0.5}, {SIM_TRAINED_DOWN_NODE, 2, .loss = 0.5}},
+        {{SIM_SLOW_NIC, 1, 2, .loss = 0.5}, {SIM_SLOW_NIC, 2, 2, .loss = 0.5}}};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        Simulation simulation = racks_of(18, 6, 6);
+        simulation.fault_count = 2;
+        memcpy(simulation.faults, faults[i], sizeof faults[i]);
+        assert_exact(simulation);
+    }
 }
 
 static void a_few_cells_do_not_show_a_quiet_machine(void **state)
@@ -254,6 +315,9 @@ int main(void)
         cmocka_unit_test(several_unbridged_nodes_are_design_and_a_lone_one_is_not),
         cmocka_unit_test(a_few_nodes_of_another_type_share_the_tiers),
         cmocka_unit_test(leaves_need_not_follow_the_racks),
+        cmocka_unit_test(a_bad_uplink_within_a_rack_drains_no_node),
+        cmocka_unit_test(a_rail_of_one_rack_is_one_fault),
+        cmocka_unit_test(nodes_of_a_rack_keep_faults_of_their_own),
         cmocka_unit_test(a_few_cells_do_not_show_a_quiet_machine),
         cmocka_unit_test(a_random_sample_of_sound_cells_has_no_fault),
         cmocka_unit_test(noise_lifts_no_pair_to_the_next_tier),

@@ -33,9 +33,10 @@ typedef struct {
     /* From cells. */
     Symptom symptom;
     bool improved;
-    bool uneven;    /* its cells agree neither in their loss nor in their value */
-    bool as_change; /* told as a difference, in the codes of `compare` */
-    Way way;        /* of a pair, as seen from its first endpoint or node */
+    bool uneven;        /* its cells agree neither in their loss nor in their value */
+    bool within_domain; /* an uplink of nodes that reach each other by NVLink, not through it */
+    bool as_change;     /* told as a difference, in the codes of `compare` */
+    Way way;            /* of a pair, as seen from its first endpoint or node */
     const Metric *metric;
     uint64_t other_metrics; /* a bit for the position of each of the first 64 that show it too */
     CellStatus status;

@@ -19,10 +19,13 @@ static const Residual *typical_bad_cell(PartSearch *search)
     return selection->count < SLOW_PAIRS_OF_FABRIC ? NULL : selection_weigh(selection).typical;
 }
 
-/* A switch serves whole nodes, or one rail of them. */
-static int group_by_healthy_cells(const Residuals *residuals, const Residual *bad, bool whole_nodes,
-                                  Partition *groups, Error *error)
+int cuts_group(PartSearch *search, bool whole_nodes, Partition *groups, Error *error)
 {
+    const Residual *bad = typical_bad_cell(search);
+    *groups = (Partition){0};
+    if (!bad)
+        return 0;
+    const Residuals *residuals = search->residuals;
     const Components *components = residuals->components;
     uint32_t count = (uint32_t)components->matrix->endpoint_count;
     uint32_t *parents = memory_array(count, sizeof *parents, error);
@@ -47,8 +50,7 @@ static int group_by_healthy_cells(const Residuals *residuals, const Residual *ba
     return status;
 }
 
-/* Whether the picked cells lead to a group that is healthy within, and no smaller. */
-static bool is_smaller_side(const PartSearch *search, const Partition *groups, size_t own)
+bool cuts_is_smaller_side(const PartSearch *search, const Partition *groups, size_t own)
 {
     size_t larger = 0;
     for (size_t i = 0; i < search->selection.count; i++) {
@@ -71,7 +73,7 @@ static int try_groups(PartSearch *search, const Partition *groups, Error *error)
         Evidence evidence;
         if (components_span_nodes(components, part.endpoints) &&
             hypothesis_find(search, &hypothesis, false, &evidence) &&
-            is_smaller_side(search, groups, i) &&
+            cuts_is_smaller_side(search, groups, i) &&
             search_convict(search, &hypothesis, &evidence, error) < 0)
             return -1;
     }
@@ -90,10 +92,9 @@ int search_cuts(PartSearch *search, Error *error)
 {
     int status = 0;
     for (int pass = 0; status == 0 && pass < 2 && search->residuals->zone == ZONE_NETWORK; pass++) {
-        const Residual *bad = typical_bad_cell(search);
-        Partition groups = {0};
-        if (bad && (group_by_healthy_cells(search->residuals, bad, pass == 0, &groups, error) < 0 ||
-                    try_groups(search, &groups, error) < 0))
+        Partition groups;
+        if (cuts_group(search, pass == 0, &groups, error) < 0 ||
+            try_groups(search, &groups, error) < 0)
             status = -1;
         partition_free(&groups);
     }

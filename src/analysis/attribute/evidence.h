@@ -75,6 +75,12 @@ static inline double healthy_above(double loss)
     return fmax(loss / 3, -log(LEAST_HOST_LOSS));
 }
 
+/* By how much the cells of one fault with that loss differ at most. */
+static inline double loss_scatter(const Residuals *residuals, double loss)
+{
+    return fmax(AGREEING_DEVIATIONS * residuals->noise.cell, UNEVEN_SHARE * -loss);
+}
+
 /* Whether the cell rules out that a part on its way has the loss of `typical`. On the network one
  * that is expected to be that slow anyway does not. */
 static inline bool residual_clears(const Residuals *residuals, const Residual *item,

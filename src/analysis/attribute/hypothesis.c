@@ -90,7 +90,7 @@ bool hypothesis_holds(PartSearch *search, const Hypothesis *hypothesis, bool nam
               !residual_clears(residuals, inside.typical, evidence->typical))) &&
            /* Two nodes that lose unlike amounts have a fault each. */
            !(part->kind == PART_SWITCH && !named && !residuals_are_tests(residuals) &&
-             mildest - worst > fmax(agreeing, UNEVEN_SHARE * -evidence->loss) &&
+             mildest - worst > loss_scatter(residuals, evidence->loss) &&
              has_two_nodes(residuals->components, part->endpoints)) &&
            !(part->guessed && part->kind == PART_NIC &&
              (mildest - worst > agreeing || evidence->partners < LEAST_REPEATS)) &&

@@ -10,16 +10,18 @@
 #include "analysis/attribute/hypothesis.h"
 #include "analysis/attribute/intermittent.h"
 #include "analysis/attribute/node_pairs.h"
+#include "analysis/attribute/rack_leaves.h"
 #include "base/memory.h"
 
-static int try_whole_parts(PartSearch *search, bool within_nodes, Error *error)
+/* Tries the batches from the component `*next` on, until one begins with `until` or a smaller part.
+ */
+static int try_whole_parts(PartSearch *search, size_t *next, PartKind until, Error *error)
 {
     const Components *components = search->residuals->components;
-    for (size_t first = 0, end; first < components->count; first = end) {
-        end = components_batch_end(components, first);
-        if ((components->items[first].kind > PART_NODE) != within_nodes)
-            continue;
-        size_t count = search_list_candidates(search, first, end, true);
+    while (*next < components->count && components->items[*next].kind < until) {
+        size_t first = *next;
+        *next = components_batch_end(components, first);
+        size_t count = search_list_candidates(search, first, *next, true);
         bool found = false;
         for (size_t i = 0; i < count; i++) {
             Hypothesis hypothesis = hypothesis_about(search->candidates[i].part, WAY_BOTH);
@@ -142,11 +144,14 @@ static int run(PartSearch *search, Error *error)
     if (known > 0)
         search_tally(search);
     background_measure(&search->background, search->residuals);
-    bool failed = try_whole_parts(search, false, error) < 0 || search_cuts(search, error) < 0 ||
-                  try_faulted_by_rules(search, known, error) < 0 ||
-                  search_node_pairs(search, error) < 0 ||
-                  try_whole_parts(search, true, error) < 0 || try_routes(search, error) < 0 ||
-                  search_intermittent(search, error) < 0;
+    size_t next = 0;
+    bool failed =
+        try_whole_parts(search, &next, PART_UPLINK, error) < 0 ||
+        search_rack_leaves(search, error) < 0 ||
+        try_whole_parts(search, &next, PART_NIC, error) < 0 || search_cuts(search, error) < 0 ||
+        try_faulted_by_rules(search, known, error) < 0 || search_node_pairs(search, error) < 0 ||
+        try_whole_parts(search, &next, PART_KIND_COUNT, error) < 0 ||
+        try_routes(search, error) < 0 || search_intermittent(search, error) < 0;
     return failed ? -1 : 0;
 }
 

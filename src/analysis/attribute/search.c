@@ -62,6 +62,11 @@ static int by_order(const void *a, const void *b)
                                       (x->part.endpoints.members[0] < y->part.endpoints.members[0]);
 }
 
+void search_sort_candidates(PartSearch *search, size_t count)
+{
+    qsort(search->candidates, count, sizeof(Candidate), by_order);
+}
+
 size_t search_list_candidates(PartSearch *search, size_t first, size_t end, bool only_bad)
 {
     const Components *components = search->residuals->components;
@@ -81,7 +86,7 @@ size_t search_list_candidates(PartSearch *search, size_t first, size_t end, bool
             search->candidates[count++] =
                 (Candidate){*part, sum / cells * (part->kind == PART_UPLINK ? NOTABLE_GAP : 1)};
     }
-    qsort(search->candidates, count, sizeof(Candidate), by_order);
+    search_sort_candidates(search, count);
     return count;
 }
 
@@ -92,6 +97,19 @@ size_t components_batch_end(const Components *components, size_t first)
            components->items[end].batch == components->items[first].batch)
         end++;
     return end;
+}
+
+/* In a sample, some cells that cross the marked uplink have no peers that don't. They show no loss,
+ * but must not be held against their ends' ratings. */
+static void convict_by_value(PartSearch *search, Group members, double limit)
+{
+    const Selection *selection = &search->selection;
+    Residual *item;
+    for (size_t i = 0; i < members.count; i++)
+        for (size_t k = 0; (item = residuals_cell_of(search->residuals, members.members[i], k));
+             k++)
+            if (item->value < limit && selection->marks[item->from] != selection->marks[item->to])
+                item->flags |= RESIDUAL_CONVICTED;
 }
 
 void search_explain(PartSearch *search, const Component *part, Way way, const Evidence *evidence,
@@ -110,6 +128,8 @@ void search_explain(PartSearch *search, const Component *part, Way way, const Ev
     /* What a node loses in its healthy direction is left to its partners. */
     Hypothesis all = hypothesis_about(*part, partly || part->kind == PART_NODE ? way : WAY_BOTH);
     selection_focus(selection, part->endpoints);
+    if (part->kind == PART_UPLINK && final && isfinite(cap))
+        convict_by_value(search, part->endpoints, cap - healthy_above(loss));
     selection_pick(selection, &all, part->endpoints);
     for (size_t i = 0; i < selection->count; i++) {
         Residual *item = selection_at(selection, i);
@@ -174,8 +194,7 @@ int search_convict(PartSearch *search, const Hypothesis *hypothesis, const Evide
     culprit->severity = severity_of(search->residuals, hypothesis, evidence);
     culprit->proof = proof;
     culprit->way = hypothesis->way;
-    culprit->uneven = evidence->spread > fmax(AGREEING_DEVIATIONS * search->residuals->noise.cell,
-                                              -UNEVEN_SHARE * evidence->loss);
+    culprit->uneven = evidence->spread > loss_scatter(search->residuals, evidence->loss);
     culprit->cells = evidence->cells;
     culprit->retested = evidence->retested - evidence->recovered;
     search_explain(search, part, hypothesis->way, evidence, culprit);

@@ -34,6 +34,7 @@ double search_least_loss(const Residuals *residuals, Way way, size_t cells);
 void search_tally(PartSearch *search);
 /* Where the batch of components that begins at `first` ends. */
 size_t components_batch_end(const Components *components, size_t first);
+void search_sort_candidates(PartSearch *search, size_t count);
 /* Lists the components of some kinds, the worst first. A group whose uplink is slow reads nearly as
  * badly as its nodes, and goes before them. */
 size_t search_list_candidates(PartSearch *search, size_t first, size_t end, bool only_bad);

@@ -139,6 +139,18 @@ static void name_pair(const Components *components, const Culprit *culprit, Find
     }
 }
 
+static bool is_uplink_of_rail(const Components *components, const Culprit *culprit)
+{
+    const EndpointInfo *ends = components->endpoints;
+    bool one_rail = culprit->kind == PART_UPLINK && culprit->endpoint_count > 0 &&
+                    components_of_node(components, ends[*culprit->endpoints].node).count > 1;
+    for (size_t i = 1; one_rail && i < culprit->endpoint_count; i++)
+        one_rail =
+            ends[culprit->endpoints[i]].position[1] == ends[*culprit->endpoints].position[1] &&
+            ends[culprit->endpoints[i]].node != ends[culprit->endpoints[i - 1]].node;
+    return one_rail;
+}
+
 static int name_part(const Components *components, const Culprit *culprit, Finding *finding,
                      Error *error)
 {
@@ -163,13 +175,14 @@ static int name_part(const Components *components, const Culprit *culprit, Findi
     else if (kind != PART_SLOT)
         text_format(part, NAME_SIZE, "%s%s", kind == PART_UPLINK ? "uplink of " : "", nodes);
     free(nodes);
-    if ((kind == PART_NIC || kind == PART_GPU) &&
-        (culprit->endpoint_count || culprit->gpu || culprit->nic))
+    bool has_device =
+        kind == PART_NIC || kind == PART_GPU || is_uplink_of_rail(components, culprit);
+    if (has_device && (culprit->endpoint_count || culprit->gpu || culprit->nic))
         text_append(part, NAME_SIZE, " ");
-    if (kind == PART_NIC || kind == PART_GPU || kind == PART_SLOT)
+    if (has_device || kind == PART_SLOT)
         append_device(components, culprit,
                       kind == PART_NIC ||
-                          (kind == PART_SLOT && culprit_is_at_ports(components, culprit)),
+                          (kind < PART_NIC && culprit_is_at_ports(components, culprit)),
                       part, NAME_SIZE);
     if (kind == PART_SLOT)
         text_append(part, NAME_SIZE, " of all nodes");
@@ -396,6 +409,11 @@ int describe_finding(const Components *components, const Culprit *culprit, Findi
     TEXT_COPY(finding->advice, culprit->proof == PROOF_AWAITED && !culprit->of_collective
                                    ? "Sweep again, or measure it alone with toposweep pair."
                                    : code_advice(finding->code));
+    if (culprit->within_domain)
+        text_append(
+            finding->advice, sizeof finding->advice,
+            " These nodes reach each other by NVLink, so only their equal loss points at a "
+            "common switch. A sweep with --transport rdma tells it from faults of their own.");
     TEXT_COPY(finding->metric, culprit->metric ? culprit->metric->name : "");
     finding->measured = isfinite(culprit->measured) ? culprit->measured : NAN;
     finding->expected = isfinite(culprit->expected) ? culprit->expected : NAN;
