@@ -4,7 +4,7 @@
 #   nightly.sh FOLDER [RUN-OPTION...]
 #
 # FOLDER gets sweeps/TIME, the merged result current, toposweep.prom and the jobs' log. The program is
-# $TOPOSWEEP, else build/toposweep beside this script's folder, else the one in PATH. The jobs go to the
+# $TOPOSWEEP, else that of the same prefix or checkout, else the one in PATH. The jobs go to the
 # partition of the job that runs this; SBATCH_* variables set their other options.
 set -eu
 
@@ -27,9 +27,8 @@ fi
 
 [[ -n ${1:-} && $1 != -* ]] || refuse "usage: nightly.sh FOLDER [RUN-OPTION...]"
 script=$(readlink -f "${BASH_SOURCE[0]}")
-program=${TOPOSWEEP:-${script%/*/*}/build/toposweep}
-[[ -n ${TOPOSWEEP:-} || -x $program ]] || program=toposweep
-program=$(type -P "$program") || refuse "can't find the program: build it, or set TOPOSWEEP to its path"
+program=$(PATH=${script%/*}/../../../bin:${script%/*}/../build:$PATH type -P "${TOPOSWEEP:-toposweep}") ||
+    refuse "can't find the program: build it, or set TOPOSWEEP to its path"
 TOPOSWEEP=$(readlink -f "$program")
 export TOPOSWEEP
 mkdir -p "$1/sweeps"

@@ -33,12 +33,15 @@ static bool site_wants_fault(const Spec *spec, const char *code, const char *nod
     return false;
 }
 
-static void apply_site_codes(Diagnosis *diagnosis, const Spec *spec)
+static void apply_site_codes(Diagnosis *diagnosis, const CheckOptions *options)
 {
+    const Spec *spec = options->spec;
     const Components *components = &diagnosis->components;
     for (size_t i = 0; spec && i < diagnosis->culprits.count; i++) {
         Culprit *culprit = &diagnosis->culprits.items[i];
         const char *code = culprit_code(components, culprit);
+        if (options->lone_node && strcmp(code, "unchecked-spec") == 0)
+            continue;
         bool wanted = culprit->endpoint_count == 0 && site_wants_fault(spec, code, culprit->node);
         for (size_t k = 0; k < culprit->endpoint_count; k++)
             wanted |= site_wants_fault(spec, code,
@@ -102,7 +105,7 @@ static int diagnose(Diagnosis *diagnosis, const CheckOptions *options, const Mat
             rule_note(&rules, (Subject){.node = diagnosis->components.matrix->nodes[i].name},
                       "no-like", "not compared: the baseline has no node of this type")
                 ->stands_alone = true;
-    apply_site_codes(diagnosis, options->spec);
+    apply_site_codes(diagnosis, options);
     return rules.status;
 }
 

@@ -9,13 +9,14 @@
 
 struct Residuals;
 
-/* Each may be NULL. */
+/* Each pointer may be NULL. */
 typedef struct {
     const Hostlist *expect;     /* nodes that should have been swept */
     const Hostlist *within;     /* report only what involves these */
     const Result *baseline;     /* a known good result */
     const Spec *spec;           /* the site's limits */
     const Topologies *declared; /* the site's, for Slurm */
+    bool lone_node;             /* of a cluster: the spec may have limits that it can't measure */
     /* As in the diagnosis's References. */
     void (*observe)(const struct Residuals *residuals, void *context);
     void *context;

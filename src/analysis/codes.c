@@ -35,7 +35,8 @@ static const CodeRow measured[] = {
      "Check the switch's power, temperature and log, and its ports' rates and errors (iblinkinfo, "
      "ibqueryerrors); draining nodes won't help."},
     {"degraded-link", "fault or note",
-     "With --ibnetdiscover: a link between two switches runs at a lower rate than like links. It "
+     "With --ibnetdiscover: a link between two switches runs at a lower rate than similar links. "
+     "It "
      "is "
      "a note if it serves no swept node, or if all such links of a switch have that rate.",
      "Reseat or replace that cable (mlxlink shows its errors), then save the output of "

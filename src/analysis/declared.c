@@ -100,7 +100,7 @@ static int report_undeclared(DeclaredCheck *check, Error *error)
     if (count == check->matrix->node_count)
         return error_set(error, "the topology names none of the result's nodes");
     return report(check, SEVERITY_NOTE, "undeclared-node", check->run, count,
-                  "measured, but on no declared switch", "add it to Slurm's topology", error);
+                  "measured, but on no declared switch", "Add it to Slurm's topology.", error);
 }
 
 static int by_owner_and_group(const void *first, const void *second)
@@ -189,13 +189,13 @@ static int report_strays(DeclaredCheck *check, const Tier *tier, size_t level, s
                     check->declared->items[claim].name);
         for (size_t i = 0, step = level ? count : 1; i < count && status == 0; i += step)
             status = report(check, severity, "miscabled", check->run + i, step, text,
-                            "trace the cables, or correct Slurm's topology", error);
+                            "Trace the cables, or correct Slurm's topology.", error);
     } else {
         bool lone = check->sizes[vote.group] == 1;
         text_append(text, sizeof text, "%s in a %s apart from its other nodes", how, tier->name);
-        status =
-            report(check, lone || level ? SEVERITY_NOTE : severity, "undeclared-tier", check->run,
-                   count, text, "compare with 'toposweep export --format slurm-topology'", error);
+        status = report(
+            check, lone || level ? SEVERITY_NOTE : severity, "undeclared-tier", check->run, count,
+            text, "Compare it with the output of toposweep export --format slurm-topology.", error);
     }
     for (size_t i = first; tier->inferred && i < check->findings->count; i++)
         text_format(check->findings->items[i].evidence, SENTENCE_SIZE,

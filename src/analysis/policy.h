@@ -184,7 +184,8 @@ static const double CLEAR_CONTENTION_EVIDENCE = 10;
 
 /* --- Cabling (shares) --- */
 
-/* Of like links, that must reach a rate for a slower one to have trained down. Of two, one will do.
+/* Of similar links, that must reach a rate for a slower one to have trained down. Of two, one will
+ * do.
  */
 static const double USUAL_RATE_SHARE = 0.5;
 /* Of the NICs of a slot, or the adapters on a leaf, that must agree for the others to be wrong. */

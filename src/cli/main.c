@@ -27,7 +27,7 @@ static const Command commands[] = {
     {"check", command_check, "name what is broken"},
     {"show", command_show, "matrices and a summary in the terminal"},
     {"compare", command_compare, "node against node, or result against result"},
-    {"merge", command_merge, "one result with the latest value of each cell"},
+    {"merge", command_merge, "one result with the latest value of each pair"},
     {"history", command_history, "each part over time: faults, declines and changes"},
     {"report", command_report, "one self-contained HTML page"},
 

@@ -173,10 +173,12 @@ int estimate_check_size(const Matrix *matrix, ScheduleSize size, ProbeSet probes
     unsigned long long metrics = pair_metrics(matrix, probes);
     if (cells <= CELL_LIMIT && cells * (metrics + 1) <= MATRIX_TOTAL_CELL_LIMIT)
         return 0;
-    return error_set(error,
-                     "%zu GPUs give %llu values for each of %llu metrics, more than a result holds "
-                     "(%d a metric, %d in all); sample them with --quick",
-                     matrix->endpoint_count, cells, metrics, CELL_LIMIT, MATRIX_TOTAL_CELL_LIMIT);
+    return error_set(
+        error,
+        "%zu GPUs give %.1f million values for each of %llu metrics, more than a result holds "
+        "(%.1f million a metric, %.1f million in all); sample them with --quick",
+        matrix->endpoint_count, (double)cells / 1e6, metrics, CELL_LIMIT / 1e6,
+        MATRIX_TOTAL_CELL_LIMIT / 1e6);
 }
 
 Forecast estimate_sweep(const Result *cluster, const ScheduleOptions *options, ScheduleSize size,

@@ -63,6 +63,9 @@ nothing_is_left_running() {
     says 1 'FAULT: *outside-spec*' --spec ../spec.json
     echo '{"format": "toposweep-spec", "version": 1, "limits": [{"metric": "host_to_device", "min": 26}]}' >../spec.json
     says 1 'FAULT: *outside-spec*host_to_device*' --spec ../spec.json
+    echo '{"format": "toposweep-spec", "version": 1, "faults": ["unchecked-spec"],
+        "limits": [{"metric": "bandwidth", "path": "network", "min": 40}]}' >../spec.json
+    says 0 'OK: *' --spec ../spec.json
     says 0 'OK: *' --baseline "$RESULT"
     FAKE_GPU+=' slow=host>0:75' says 1 'FAULT: *slow*' --baseline "$RESULT"
     says 2 'toposweep: --spec: *' --spec ../none.json

@@ -38,6 +38,9 @@ sweeps_by_sbatch() {
     [ "$(ls "$prefix/bin")" = toposweep ]
 
     unset TOPOSWEEP
+    mkdir busy && printf '#!/bin/sh\necho 1\n' >busy/squeue && chmod +x busy/squeue
+    run -0 env PATH="$PWD/busy:/usr/bin:/bin" "$prefix/share/toposweep/jobs/nightly.sh" watch
+    [[ $output == *"the last sweep has not ended"* ]]
     PATH=$prefix/bin:$PATH
     command toposweep run --device host -o alone
     valid matrix alone/matrix.json

@@ -1,5 +1,5 @@
 /* Links that have trained down, by the cabling alone. The file has no rate that a link should have,
- * so like links vote: those between the same models, and those of the same switch. */
+ * so similar links vote: those between the same models, and those of the same switch. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -208,7 +208,7 @@ static void check_cable(const RateSurvey *survey, size_t position)
     if (!expected)
         return;
     char text[SENTENCE_SIZE];
-    text_format(text, sizeof text, "%dx%s in the cabling file, where like links have %dx%s",
+    text_format(text, sizeof text, "%dx%s in the cabling file, where similar links have %dx%s",
                 cable->rate.lanes, cable->rate.speed, expected->lanes, expected->speed);
     Culprit *culprit;
     if (is_trunk(survey->cabling, cable)) {

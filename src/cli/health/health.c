@@ -124,6 +124,7 @@ static int load_inputs(const HealthRequest *request, CheckInputs *inputs, Error 
     ProbeSet unused;
     if (check_inputs_load(inputs, &request->arguments, NULL, error) < 0)
         return -1;
+    inputs->options.lone_node = true;
     if (probes_parse(request->probes, &unused, error) < 0)
         return error_prefix(error, "--probes");
     return request->output ? file_claim_folder(request->output, error) : 0;

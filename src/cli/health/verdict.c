@@ -151,7 +151,8 @@ static int print_with_ports(const HealthTest *test, const CheckOptions *options,
     PortsOutcome outcome = test->tried_ports ? PORTS_NOT_SET_UP : PORTS_NOT_TESTED;
     if (result_load(test->ports_result, &ports, &unused) == 0 && ports.inventory_count == 1) {
         mark_unusable(usage, listed, ports.inventories[0]);
-        if (check_result(&ports, &(CheckOptions){.spec = options->spec}, &verdict, &unused) == 0) {
+        if (check_result(&ports, &(CheckOptions){.spec = options->spec, .lone_node = true},
+                         &verdict, &unused) == 0) {
             discount_other_jobs(&verdict, &ports, usage);
             outcome = health_judge_ports(&ports, options->baseline, &verdict);
         }

@@ -140,9 +140,7 @@ static int print_extent(FILE *stream, const Verdict *verdict, const Matrix *matr
     if (!nodes)
         return -1;
     terminal_print(stream, STYLE_BOLD, "\nDrain: %s\n",
-                   verdict->drain_count
-                       ? nodes
-                       : "none; the cause lies in the network, or in what all nodes share");
+                   verdict->drain_count ? nodes : "none; no fault lies in a single node");
     free(nodes);
     terminal_print(stream, STYLE_PLAIN, "Tested: %s\n", coverage_phrase(&verdict->coverage).text);
     Phrase incomplete = incomplete_phrase(verdict, matrix);
