@@ -8,7 +8,7 @@ options=()
 # Slurm sets no PATH. This finds the program of the same prefix or checkout; add scontrol's folder
 # if it is elsewhere.
 here=$(/usr/bin/dirname "$(/bin/readlink -f "$0")")
-export PATH=$here/../../../bin:$here/../build:/usr/local/bin:/usr/bin:/bin
+export PATH=$here/../build:$here/../../../bin:/usr/local/bin:/usr/bin:/bin
 node=${SLURMD_NODENAME:-$(hostname -s)}
 
 line=$(toposweep health "${options[@]}" 2>&1)

@@ -27,7 +27,7 @@ fi
 
 [[ -n ${1:-} && $1 != -* ]] || refuse "usage: nightly.sh FOLDER [RUN-OPTION...]"
 script=$(readlink -f "${BASH_SOURCE[0]}")
-program=$(PATH=${script%/*}/../../../bin:${script%/*}/../build:$PATH type -P "${TOPOSWEEP:-toposweep}") ||
+program=$(PATH=${script%/*}/../build:${script%/*}/../../../bin:$PATH type -P "${TOPOSWEEP:-toposweep}") ||
     refuse "can't find the program: build it, or set TOPOSWEEP to its path"
 TOPOSWEEP=$(readlink -f "$program")
 export TOPOSWEEP

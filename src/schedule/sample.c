@@ -6,17 +6,18 @@
 #include "schedule/circle.h"
 
 /* A pass is one round of the circle method over nodes: round `rank` plus a `reach` of those that
- * the ranks leave free, so no two passes take the same. Rounds 0 and 1 join neighbours by name,
- * which tend to share a switch. Any two consecutive rounds chain all nodes together. */
+ * the ranks leave free, so no two passes take the same. Rounds 0 and 1 join neighbours by domain
+ * and name, which tend to share a switch. Any two consecutive rounds chain all nodes together. */
 typedef struct {
     bool across_rails;
     uint32_t rank;
     double reach;
+    bool leaves_domain; /* where there is another NVLink domain to go to */
 } Pass;
 
 static const Pass passes[] = {
-    {false, 0, 0},    {true, 5, 0.37},  {false, 1, 0},   {true, 6, 0.37},
-    {false, 4, 0.29}, {false, 3, 0.17}, {true, 7, 0.46}, {false, 2, 0.06},
+    {false, 0, 0, false},   {true, 5, 0.37, false}, {false, 1, 0, false},   {true, 6, 0.37, false},
+    {false, 4, 0.29, true}, {false, 3, 0.17, true}, {true, 7, 0.46, false}, {false, 2, 0.06, false},
 };
 
 /* The endpoints of one node, or those on one of its rails. */
@@ -93,7 +94,7 @@ static uint32_t domain_of(const Sampler *sampler, SampledEnd end)
     return sampler->sharing->ports[*end.members].domain;
 }
 
-/* A pair in one NVLink domain tests no NIC. So in the far passes on a rail it is held back, until a
+/* A pair in one NVLink domain tests no NIC. A pass that leaves the domain holds it back, until a
  * pair in another domain comes to exchange partners with it. */
 static int meet(Sampler *sampler, const SampledEnd *sides, uint32_t count, Error *error)
 {
@@ -108,8 +109,7 @@ static int meet(Sampler *sampler, const SampledEnd *sides, uint32_t count, Error
             continue;
         SampledEnd a = sides[node_at(low, rounds)];
         SampledEnd b = sides[node_at(high, rounds)];
-        if (pass->across_rails || pass->reach == 0 ||
-            domain_of(sampler, a) != domain_of(sampler, b)) {
+        if (!pass->leaves_domain || domain_of(sampler, a) != domain_of(sampler, b)) {
             status = pair_up(sampler, a, b, error);
         } else if (held == 0 || domain_of(sampler, sampler->held->a) == domain_of(sampler, a)) {
             sampler->held[held++] = (SampledPair){a, b};
@@ -147,32 +147,39 @@ static int run_pass(Sampler *sampler, const uint32_t *order, SampledEnd *sides, 
     return 0;
 }
 
-static int by_rail_and_node(const void *a, const void *b, void *ports)
+static int by_node(const void *a, const void *b, void *ports)
 {
     uint32_t x = *(const uint32_t *)a;
     uint32_t y = *(const uint32_t *)b;
     const Port *port = ports;
-    if (port[x].rail != port[y].rail)
-        return port[x].rail < port[y].rail ? -1 : 1;
+    if (port[x].domain != port[y].domain)
+        return port[x].domain < port[y].domain ? -1 : 1;
     return pair_compare(&(Pair){port[x].node, x}, &(Pair){port[y].node, y});
+}
+
+static int by_rail_and_node(const void *a, const void *b, void *ports)
+{
+    int x = ((const Port *)ports)[*(const uint32_t *)a].rail;
+    int y = ((const Port *)ports)[*(const uint32_t *)b].rail;
+    return x != y ? (x > y) - (x < y) : by_node(a, b, ports);
 }
 
 int sample_network_pairs(const Sharing *sharing, PairList *list, Error *error)
 {
     uint32_t count = sharing->port_count;
-    const uint32_t *by_node = sharing->cluster->matrix.endpoints_by_node;
-    uint32_t *by_rail = memory_copy(by_node, count, sizeof *by_rail, error);
+    uint32_t *order =
+        memory_copy(sharing->cluster->matrix.endpoints_by_node, count, sizeof *order, error);
     SampledEnd *sides = memory_array(count, sizeof *sides, error);
     Sampler sampler = {sharing, list, 0, memory_array(count, sizeof(uint32_t), error),
                        memory_array(count, sizeof(SampledPair), error)};
-    int status = by_rail && sides && sampler.next_pass && sampler.held ? 0 : -1;
-    if (status == 0)
-        qsort_r(by_rail, count, sizeof *by_rail, by_rail_and_node, sharing->ports);
-    for (; sampler.pass < COUNT_OF(passes) && status == 0; sampler.pass++)
-        status =
-            run_pass(&sampler, passes[sampler.pass].across_rails ? by_node : by_rail, sides, error);
+    int status = order && sides && sampler.next_pass && sampler.held ? 0 : -1;
+    for (; sampler.pass < COUNT_OF(passes) && status == 0; sampler.pass++) {
+        qsort_r(order, count, sizeof *order,
+                passes[sampler.pass].across_rails ? by_node : by_rail_and_node, sharing->ports);
+        status = run_pass(&sampler, order, sides, error);
+    }
     pair_list_drop_repeats(list); /* in a small cluster several passes choose the same pair */
-    free(by_rail);
+    free(order);
     free(sides);
     free(sampler.next_pass);
     free(sampler.held);

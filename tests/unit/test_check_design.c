@@ -144,11 +144,34 @@ static void a_rail_of_one_rack_is_one_fault(void **state)
     assert_contains(verdict.findings.items->advice, "--transport rdma");
 }
 
+static void a_third_of_two_racks_is_no_tier(void **state)
+{
+    (void)state;
+    Simulation simulation = racks_of(6, 3, 6);
+    simulation.tiers = 1;
+    for (int node = 0; node < 2; node++)
+        simulation.faults[simulation.fault_count++] = (SimFault){SIM_SLOW_NODE, node, .loss = 0.3};
+    build(simulation);
+    assert_findings("fault:slow-uplink");
+}
+
+static void failures_in_one_rack_are_no_uplink(void **state)
+{
+    (void)state;
+    Simulation simulation = racks_of(18, 6, 6);
+    for (int node = 0; node < 3; node++)
+        simulation.faults[simulation.fault_count++] =
+            (SimFault){SIM_CORRUPT_GPU, node, 1, .loss = 1};
+    assert_exact(simulation);
+}
+
 static void nodes_of_a_rack_keep_faults_of_their_own(void **state)
 {
     (void)state;
     static const SimFault faults[][2] = {
         {{SIM_SLOW_NODE, 1, .loss = 0.3}, {SIM_SLOW_NODE, 2, .loss = 0.6}},
+        {{SIM_SLOW_NODE, 1, .loss = 0.9}, {SIM_SLOW_NODE, 2, .loss = 0.925}},
+        {{SIM_SLOW_UPLINK, 0, .loss = 0.5}, {SIM_DEAD_NIC, 3, 2, .loss = 1}},
         {{SIM_SLOW_NODE, 1, .loss = 0.5}, {SIM_SLOW_NODE, 8, .loss = 0.5}},
         {{SIM_TRAINED_DOWN_NODE, 1, .loss = 0.5}, {SIM_TRAINED_DOWN_NODE, 2, .loss = 0.5}},
         {{SIM_SLOW_NIC, 1, 2, .loss = 0.5}, {SIM_SLOW_NIC, 2, 2, .loss = 0.5}}};
@@ -317,6 +340,8 @@ int main(void)
         cmocka_unit_test(leaves_need_not_follow_the_racks),
         cmocka_unit_test(a_bad_uplink_within_a_rack_drains_no_node),
         cmocka_unit_test(a_rail_of_one_rack_is_one_fault),
+        cmocka_unit_test(a_third_of_two_racks_is_no_tier),
+        cmocka_unit_test(failures_in_one_rack_are_no_uplink),
         cmocka_unit_test(nodes_of_a_rack_keep_faults_of_their_own),
         cmocka_unit_test(a_few_cells_do_not_show_a_quiet_machine),
         cmocka_unit_test(a_random_sample_of_sound_cells_has_no_fault),

@@ -497,22 +497,21 @@ static void a_quick_plan_takes_every_gpu_to_several_nodes_in_a_fixed_number_of_r
         }
 }
 
-static void a_quick_plan_takes_every_nic_of_two_racks_to_its_rail_in_the_other(void **state)
+static void a_quick_plan_takes_every_gpu_of_two_racks_to_its_rail_in_both(void **state)
 {
     (void)state;
     Cluster *cluster = cluster_of(36, (Shape){NVSWITCH, 4, 1, 1, 4});
     for (size_t n = 0; n < cluster->result.inventory_count; n++)
         for (size_t i = 0; i < 4; i++)
-            TEXT_COPY(cluster->result.inventories[n]->gpus[i].clique, n < 18 ? "rack1" : "rack2");
+            TEXT_COPY(cluster->result.inventories[n]->gpus[i].clique, n % 2 ? "rack1" : "rack2");
     cluster->options.quick = true;
     Walk walk = walk_plan(cluster);
-    size_t half = cluster->count / 2;
     for (size_t a = 0; a < cluster->count; a++) {
         int met[2] = {0, 0};
         for (size_t b = 0; b < cluster->count; b++)
-            met[a / half != b / half] += a % 4 == b % 4 && walk.met[a * cluster->count + b];
-        assert_in_range(met[0], 1, 2);
-        assert_in_range(met[1], 2, 4);
+            met[(a / 4 + b / 4) % 2] += a % 4 == b % 4 && walk.met[a * cluster->count + b];
+        assert_in_range(met[0], 1, 3);
+        assert_in_range(met[1], 1, 4);
     }
     release(cluster, &walk);
 }
@@ -652,7 +651,7 @@ int main(void)
         cmocka_unit_test(plans_too_large_to_store_stay_close_to_the_fewest_rounds),
         cmocka_unit_test(a_listed_plan_has_just_its_pairs),
         cmocka_unit_test(a_quick_plan_takes_every_gpu_to_several_nodes_in_a_fixed_number_of_rounds),
-        cmocka_unit_test(a_quick_plan_takes_every_nic_of_two_racks_to_its_rail_in_the_other),
+        cmocka_unit_test(a_quick_plan_takes_every_gpu_of_two_racks_to_its_rail_in_both),
         cmocka_unit_test(a_quick_plan_covers_unlike_nodes),
         cmocka_unit_test(a_quick_plan_on_separate_rails_never_leaves_them),
         cmocka_unit_test(an_informative_plan_is_the_quick_one_and_then_the_rest),

@@ -34,7 +34,7 @@ typedef struct {
     Symptom symptom;
     bool improved;
     bool uneven;        /* its cells agree neither in their loss nor in their value */
-    bool within_domain; /* an uplink of nodes that reach each other by NVLink, not through it */
+    bool within_domain; /* as of its Component */
     bool as_change;     /* told as a difference, in the codes of `compare` */
     Way way;            /* of a pair, as seen from its first endpoint or node */
     const Metric *metric;

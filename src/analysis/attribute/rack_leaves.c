@@ -1,6 +1,7 @@
 #include "analysis/attribute/rack_leaves.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/attribute/cuts.h"
 #include "analysis/attribute/hypothesis.h"
@@ -35,21 +36,36 @@ static Evidence weigh_slow_cells(PartSearch *search, Group members)
     return selection_weigh(&search->selection);
 }
 
-/* A side with a recorded fault, such as a port that trained down, needs no other cause. */
+/* A side whose every port has a recorded fault, such as a low rate, needs no other cause. */
 static void weigh_sides(LeafSearch *leaves)
 {
     PartSearch *search = leaves->search;
-    for (size_t i = 0; i < leaves->sides.count; i++) {
-        double loss = weigh_slow_cells(search, partition_group(&leaves->sides, i)).loss;
-        leaves->losses[i] = cuts_is_smaller_side(search, &leaves->sides, i) ? loss : NAN;
-    }
     const Culprits *culprits = search->culprits;
+    uint64_t *explained = leaves->keys;
+    memset(explained, 0, leaves->components->matrix->endpoint_count * sizeof *explained);
     for (const Culprit *known = culprits->items; known < culprits->items + culprits->count; known++)
-        for (size_t i = 0; culprit_is_proven_fault(known) && !part_is_shared(known->kind) &&
-                           known->kind < PART_NODE_PAIR && known->zones >> ZONE_NETWORK & 1 &&
-                           i < known->endpoint_count;
-             i++)
-            leaves->losses[leaves->sides.group_of[known->endpoints[i]]] = NAN;
+        for (size_t i = 0; i < known->endpoint_count; i++)
+            explained[known->endpoints[i]] |=
+                culprit_is_proven_fault(known) && known->zones >> ZONE_NETWORK & 1 &&
+                !part_is_shared(known->kind) && known->kind <= PART_GPU;
+    for (size_t i = 0; i < leaves->sides.count; i++) {
+        Group side = partition_group(&leaves->sides, i);
+        double loss = weigh_slow_cells(search, side).loss;
+        bool open = false;
+        for (size_t k = 0; k < side.count; k++)
+            open |= !explained[side.members[k]];
+        leaves->losses[i] = open && cuts_is_smaller_side(search, &leaves->sides, i) ? loss : NAN;
+    }
+}
+
+/* A set of sides is compared by its root, so that a row of small steps joins nothing far apart. */
+static void join_if_alike(LeafSearch *leaves, uint32_t a, uint32_t b)
+{
+    double width =
+        fmax(AGREEING_DEVIATIONS * leaves->search->residuals->noise.cell, log(LEAST_NETWORK_LOSS));
+    if (fabs(leaves->losses[groups_find(leaves->parents, a)] -
+             leaves->losses[groups_find(leaves->parents, b)]) <= width)
+        groups_join(leaves->parents, a, b);
 }
 
 /* Joins the sides that have the same loss and meet in a domain, on one rail unless whole. */
@@ -65,12 +81,9 @@ static int join_sides(LeafSearch *leaves, Partition *joined, Error *error)
     int status = partition_create(&places, leaves->keys, count, error);
     groups_reset(leaves->parents, count);
     for (uint32_t i = 0; status == 0 && i < count; i++) {
-        double loss = leaves->losses[side_of[i]];
         const uint32_t *other = partition_group(&places, places.group_of[i]).members;
-        for (; !isnan(loss) && *other < i; other++)
-            if (fabs(leaves->losses[side_of[*other]] - loss) <=
-                loss_scatter(leaves->search->residuals, loss))
-                groups_join(leaves->parents, side_of[i], side_of[*other]);
+        for (; !isnan(leaves->losses[side_of[i]]) && *other < i; other++)
+            join_if_alike(leaves, side_of[i], side_of[*other]);
     }
     partition_free(&places);
     for (uint32_t i = 0; i < count; i++)
@@ -121,13 +134,36 @@ static bool is_beyond_chance(const LeafSearch *leaves, Group members)
     return own >= (leaves->whole_nodes ? 2 : LEAST_REPEATS) && chance < SAME_DOMAIN_CHANCE;
 }
 
+/* Whether a group that the tiers show holds the members, and is slow as a whole. */
+static bool lies_behind_known_uplink(PartSearch *search, Group members)
+{
+    const Components *components = search->residuals->components;
+    for (const Component *part = components->items; part < components->items + components->count;
+         part++) {
+        if (part->kind != PART_UPLINK)
+            continue;
+        selection_focus(&search->selection, part->endpoints);
+        size_t inside = 0;
+        while (inside < members.count &&
+               search->selection.marks[members.members[inside]] == search->selection.mark)
+            inside++;
+        Hypothesis hypothesis = hypothesis_about(*part, WAY_BOTH);
+        Evidence evidence;
+        if (inside == members.count && hypothesis_holds(search, &hypothesis, false, &evidence))
+            return true;
+    }
+    return false;
+}
+
 /* Returns 1 if it became a culprit, 0 if not, or -1. */
 static int try_leaf(const LeafSearch *leaves, Component leaf, Error *error)
 {
     PartSearch *search = leaves->search;
     Evidence evidence = weigh_slow_cells(search, leaf.endpoints);
-    if (evidence.cells == 0 || !is_beyond_chance(leaves, leaf.endpoints))
+    if (evidence.cells == 0 || !is_beyond_chance(leaves, leaf.endpoints) ||
+        lies_behind_known_uplink(search, leaf.endpoints))
         return 0;
+    selection_focus(&search->selection, leaf.endpoints);
     for (size_t i = 0; i < leaf.endpoints.count; i++)
         search->caps[leaf.endpoints.members[i]] =
             (float)(evidence.typical->value - evidence.loss / 2);
@@ -149,18 +185,16 @@ static int try_joined(LeafSearch *leaves, const Partition *joined, Error *error)
         Group members = partition_group(joined, i);
         if (members.count >
             partition_group(&leaves->sides, leaves->sides.group_of[*members.members]).count)
-            search->candidates[count++] =
-                (Candidate){{PART_UPLINK, .endpoints = members}, -(double)members.count};
+            search->candidates[count++] = (Candidate){
+                {PART_UPLINK, .endpoints = members, .within_domain = true}, -(double)members.count};
     }
     search_sort_candidates(search, count);
     for (size_t i = 0; i < count; i++) {
         int outcome = try_leaf(leaves, search->candidates[i].part, error);
         if (outcome < 0)
             return -1;
-        if (outcome > 0) {
-            search->culprits->items[search->culprits->count - 1].within_domain = true;
+        if (outcome > 0)
             search_tally(search);
-        }
     }
     return 0;
 }
@@ -184,7 +218,9 @@ int search_rack_leaves(PartSearch *search, Error *error)
     bool racks = false;
     for (uint32_t i = 0; i < components->matrix->node_count; i++)
         racks |= components->nodes[i].domain != i;
-    if (!racks || search->residuals->zone != ZONE_NETWORK || components->tiers.cabling)
+    /* Failures are all alike, whatever their cause. */
+    if (!racks || search->residuals->zone != ZONE_NETWORK ||
+        search->residuals->reference == BY_STATUS || components->tiers.cabling)
         return 0;
     size_t count = components->matrix->endpoint_count;
     LeafSearch leaves = {search, components, .losses = memory_array(count, sizeof(double), error),

@@ -160,7 +160,7 @@ static Severity severity_of(const Residuals *residuals, const Hypothesis *hypoth
         least = fmax(least, log(LEAST_HOST_LOSS) *
                                 (residuals->symptom == SYMPTOM_LATE ? LATENCY_FACTOR : 1));
     /* Between two large groups that no figure sets apart otherwise, a modest loss may be a tier. */
-    if (part->kind == PART_UPLINK && residuals->reference == BY_PEERS &&
+    if (part->kind == PART_UPLINK && !part->within_domain && residuals->reference == BY_PEERS &&
         !residuals->components->tiers.cabling &&
         residuals->components->tiers.items[residuals->components->tiers.node_tier + 1]
                 .group_count == 2 &&
@@ -194,6 +194,7 @@ int search_convict(PartSearch *search, const Hypothesis *hypothesis, const Evide
     culprit->severity = severity_of(search->residuals, hypothesis, evidence);
     culprit->proof = proof;
     culprit->way = hypothesis->way;
+    culprit->within_domain = part->within_domain;
     culprit->uneven = evidence->spread > loss_scatter(search->residuals, evidence->loss);
     culprit->cells = evidence->cells;
     culprit->retested = evidence->retested - evidence->recovered;

@@ -31,7 +31,8 @@ typedef struct {
     unsigned zones; /* a bit for each zone in which it can be the cause */
     bool guessed;   /* no record says that these endpoints share it */
     Group endpoints;
-    size_t batch; /* equal for those that are tried together */
+    size_t batch;       /* equal for those that are tried together */
+    bool within_domain; /* an uplink of nodes that reach each other by NVLink, not through it */
 } Component;
 
 typedef struct {
