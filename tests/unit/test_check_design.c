@@ -144,6 +144,25 @@ static void a_rail_of_one_rack_is_one_fault(void **state)
     assert_contains(verdict.findings.items->advice, "--transport rdma");
 }
 
+/* Some neighbours on a leaf meet only across rails, and beat the far pairs on a rail. */
+static void near_pairs_across_rails_set_no_standard(void **state)
+{
+    (void)state;
+    static const struct {
+        int seed, nodes, rack_nodes, leaf_nodes;
+        double tier_cost, rail_cost;
+    } cases[] = {{326, 17, 6, 4, 0.3, 0}, {348, 18, 9, 8, 0.3, 0}, {178, 21, 6, 8, 0.2, 0.1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Simulation simulation = racks_of(cases[i].nodes, cases[i].rack_nodes, cases[i].leaf_nodes);
+        simulation.seed = (uint64_t)cases[i].seed;
+        simulation.tier_cost = cases[i].tier_cost;
+        simulation.rail_cost = cases[i].rail_cost;
+        simulation.rails = cases[i].rail_cost > 0 ? SIM_JOINED_RAILS : SIM_NO_RAILS;
+        simulation.quick = simulation.shuffled_nodes = true;
+        assert_exact(simulation);
+    }
+}
+
 static void a_third_of_two_racks_is_no_tier(void **state)
 {
     (void)state;
@@ -340,6 +359,7 @@ int main(void)
         cmocka_unit_test(leaves_need_not_follow_the_racks),
         cmocka_unit_test(a_bad_uplink_within_a_rack_drains_no_node),
         cmocka_unit_test(a_rail_of_one_rack_is_one_fault),
+        cmocka_unit_test(near_pairs_across_rails_set_no_standard),
         cmocka_unit_test(a_third_of_two_racks_is_no_tier),
         cmocka_unit_test(failures_in_one_rack_are_no_uplink),
         cmocka_unit_test(nodes_of_a_rack_keep_faults_of_their_own),

@@ -36,23 +36,37 @@ static float value_with(const RailProfile *own, int rail)
     return own->best[rail][own->cells[rail] > LEAST_REPEATS];
 }
 
-/* The typical gain of an endpoint's own rail over the others, or 0 if noise hides it. */
-static double usual_gain(const RailProfile *profiles, size_t count, uint8_t tier, double *gains)
+/* Of the endpoints whose nearest partners are at one tier. */
+typedef struct {
+    double value; /* on their own rail */
+    double gain;  /* of that over the others, or 0 if noise hides it */
+} UsualRail;
+
+static UsualRail usual_rail(const RailProfile *profiles, size_t count, uint8_t tier, double *room)
 {
     size_t found = 0;
     for (const RailProfile *own = profiles; own < profiles + count; own++)
+        if (own->tier == tier && own->rail != UNKNOWN && own->cells[own->rail] > 0)
+            room[found++] = value_with(own, own->rail);
+    double value = statistics_median(room, found);
+    found = 0;
+    for (const RailProfile *own = profiles; own < profiles + count; own++)
         for (int rail = 0; own->tier == tier && own->rail != UNKNOWN && rail < RAIL_LIMIT; rail++)
             if (rail != own->rail && own->cells[rail] > 0 && own->cells[own->rail] > 0)
-                gains[found++] = value_with(own, own->rail) - value_with(own, rail);
-    double gain = statistics_median(gains, found);
-    return gain > AGREEING_DEVIATIONS * statistics_spread(gains, found, gain) ? gain : 0;
+                room[found++] = value_with(own, own->rail) - value_with(own, rail);
+    double gain = statistics_median(room, found);
+    return (UsualRail){
+        value, gain > AGREEING_DEVIATIONS * statistics_spread(room, found, gain) ? gain : 0};
 }
 
-/* Whether that rail has the gain, over its own and over most others. */
-static bool belongs_to(const RailProfile *own, int other, double gain)
+/* Whether its own rail has lost the gain, and that one has it over most others. In a sample, a rail
+ * may also seem better because its partner was nearer. */
+static bool belongs_to(const RailProfile *own, int other, UsualRail usual)
 {
+    double gain = usual.gain;
     if (own->rail == UNKNOWN || other == UNKNOWN || own->cells[own->rail] == 0 ||
-        own->cells[other] == 0)
+        own->cells[other] == 0 ||
+        value_with(own, own->rail) > usual.value - (1 - RAIL_GAIN_SHARE) * gain)
         return false;
     double least = value_with(own, other) - RAIL_GAIN_SHARE * gain;
     size_t rails = 0;
@@ -65,17 +79,16 @@ static bool belongs_to(const RailProfile *own, int other, double gain)
            value_with(own, own->rail) > least - gain && 2 * as_good <= rails;
 }
 
-static int check_node(Group node, const RailProfile *profiles, const double *gains,
+static int check_node(Group node, const RailProfile *profiles, const UsualRail *usual,
                       Culprits *culprits, Error *error)
 {
-
     bool on_rail[RAIL_LIMIT] = {false};
     for (const uint32_t *a = node.members; a < node.members + node.count; a++)
         for (const uint32_t *b = node.members; b < a; b++) {
             const RailProfile *x = &profiles[*a];
             const RailProfile *y = &profiles[*b];
             if (x->tier < TIER_LIMIT && x->tier == y->tier &&
-                belongs_to(x, y->rail, gains[x->tier]) && belongs_to(y, x->rail, gains[x->tier]))
+                belongs_to(x, y->rail, usual[x->tier]) && belongs_to(y, x->rail, usual[x->tier]))
                 on_rail[x->rail] = on_rail[y->rail] = true;
         }
     uint32_t swapped[GPU_LIMIT];
@@ -111,15 +124,15 @@ static int check_cells(const Residuals *cells, RailProfile *profiles, double *ro
         add_cell(&profiles[item->from], profiles[item->to].rail, item);
         add_cell(&profiles[item->to], profiles[item->from].rail, item);
     }
-    double gains[TIER_LIMIT];
+    UsualRail usual[TIER_LIMIT];
     for (size_t tier = 0; tier < TIER_LIMIT; tier++)
-        gains[tier] = usual_gain(profiles, matrix->endpoint_count, (uint8_t)tier, room);
+        usual[tier] = usual_rail(profiles, matrix->endpoint_count, (uint8_t)tier, room);
     for (uint32_t i = 0; i < matrix->node_count; i++) {
         Group node = components_of_node(cells->components, i);
-        if (node.count <= GPU_LIMIT && check_node(node, profiles, gains, culprits, error) < 0)
+        if (node.count <= GPU_LIMIT && check_node(node, profiles, usual, culprits, error) < 0)
             return -1;
     }
-    return gains[0] > log(LEAST_NETWORK_LOSS);
+    return usual[0].gain > log(LEAST_NETWORK_LOSS);
 }
 
 int attribute_to_swapped_rails(const Components *components, Culprits *culprits, Error *error)

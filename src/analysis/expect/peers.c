@@ -305,6 +305,27 @@ static void allow_for_tiers(const PeerTable *table, size_t from, size_t to)
     }
 }
 
+static bool is_on_one_rail(const PeerTable *table, const TableEntry *entry)
+{
+    const Endpoint *ends = table->components->matrix->endpoints;
+    return tiers_same_rail(&ends[entry->figures->from], &ends[entry->figures->to]);
+}
+
+/* Only pairs on a rail show the tiers. So pairs across rails that beat them are nearer than their
+ * tier says, and set no standard. */
+static void limit_across_rails(const PeerTable *table, Group alike)
+{
+    double best = NAN;
+    for (size_t i = 0; i < alike.count; i++)
+        if (is_on_one_rail(table, &table->entries[alike.members[i]]))
+            best = fmax(best, table->entries[alike.members[i]].expected);
+    for (size_t i = 0; i < alike.count; i++) {
+        TableEntry *entry = &table->entries[alike.members[i]];
+        if (entry->expected > best + agreement_width(table))
+            entry->expected = best;
+    }
+}
+
 /* Kinds of path between the same hardware differ by design, but not without bound. */
 static int allow_for_paths(PeerTable *table, uint64_t *keys, Error *error)
 {
@@ -315,6 +336,8 @@ static int allow_for_paths(PeerTable *table, uint64_t *keys, Error *error)
     int status = partition_create(&groups, keys, table->count, error);
     for (size_t i = 0; status == 0 && i < groups.count; i++) {
         Group alike = partition_group(&groups, i);
+        if (table->network)
+            limit_across_rails(table, alike);
         const TableEntry *best = &table->entries[alike.members[0]];
         for (size_t k = 1; k < alike.count; k++)
             if (table->entries[alike.members[k]].expected > best->expected)
