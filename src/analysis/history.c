@@ -7,6 +7,7 @@
 #include "analysis/history/alterations.h"
 #include "analysis/history/entries.h"
 #include "analysis/history/sightings.h"
+#include "analysis/merge.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -55,6 +56,7 @@ static int skip_if_no_sweep(History *history, const char *path, const Matrix *ma
 {
     double time = run_time(&matrix->run);
     Error why = {""};
+    char ahead[SENTENCE_SIZE];
     SkipReason reason = SKIP_DUPLICATE;
     for (size_t i = history->sweep_count; i-- > 0 && history->sweeps[i].time == time;)
         if (history->record->prints[i] == print)
@@ -65,8 +67,11 @@ static int skip_if_no_sweep(History *history, const char *path, const Matrix *ma
     } else if (isnan(time)) {
         reason = SKIP_UNDATED;
         error_write(&why,
-                    "%s has no date, such as \"run\": {\"finished\": \"2027-01-06T02:00:00Z\"}",
+                    "%s has no date, such as \"run\": {\"finished\": \"2026-01-06T02:00:00Z\"}",
                     path);
+    } else if (!merge_date_has_come(time, ahead)) {
+        reason = SKIP_UNDATED;
+        error_write(&why, "%s is from the future: %s", path, ahead);
     }
     return !*why.text ? 0 : history_skip(history, path, reason, why.text, error) < 0 ? -1 : 1;
 }

@@ -9,7 +9,7 @@
 /* The code of the notice that some cells of the result itself are kept apart. */
 #define NOTICE_INCOMPARABLE "incomparable"
 
-/* Results that were measured alike, or one without a date, of which nothing is held. */
+/* Results that were measured alike, or one without a valid date, of which nothing is held. */
 typedef struct {
     Result result;
     size_t *inputs; /* counted from 0 in the order of merge_add */
@@ -25,6 +25,8 @@ typedef struct {
     size_t input_count;
 } Merge;
 
+/* False, with the reason, if a result's date is in the future by this machine's clock. */
+bool merge_date_has_come(double date, char reason[SENTENCE_SIZE]);
 /* Takes the result over and leaves it empty, also on failure. A merged one must be whole: see
  * result_load_whole. */
 int merge_add(Merge *merge, Result *result, Error *error);

@@ -267,6 +267,9 @@ enum { SWEEPS_AROUND_CHANGE = 5 };
 static const double UNSWEPT_DAYS = 10;
 /* A fault that recurs is gone once it has stayed away so many times its longest pause. */
 static const double PAUSES_UNTIL_GONE = 3;
+/* Seconds by which a result may be dated ahead of this machine's clock. MUNGE allows no more
+ * between the nodes of a Slurm cluster. */
+static const double CLOCK_SKEW = 300;
 /* A short outage of more nodes says nothing of any one of them. */
 enum { NODES_OF_SHORT_OUTAGE = 5 };
 /* Notes that are reported once they recur LEAST_REPEATS times: each alone may be chance. */

@@ -102,7 +102,7 @@ int command_history(int argc, char **argv)
         "history RESULT... [OPTION...]",
         "Follows each part through results, given in any order: since when it has a fault,\n"
         "what recurs, declines or was replaced, and what was not swept. Exits 1 if a fault\n"
-        "stands or recurs, else 3 if a result could not be read or has no date.",
+        "stands or recurs, else 3 if a result could not be read or has no valid date.",
         options,
         COUNT_OF(options),
         1,

@@ -87,7 +87,7 @@ int command_merge(int argc, char **argv)
         "merge RESULT... -o DIR [OPTION...]",
         "Makes one result with the latest value of each pair and the latest inventory of each\n"
         "node, and records their ages. Results may come in any order, and may be merged ones.\n"
-        "Exits 3 if some were measured differently or have no date, and are kept apart.",
+        "Exits 3 if some were measured differently or have no valid date, and are kept apart.",
         options,
         COUNT_OF(options),
         1,

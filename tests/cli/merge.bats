@@ -17,18 +17,18 @@ setup() {
 small() {
     mkdir "$1"
     jq -n --arg day "$2" --arg nodes "$3" '[($nodes | split(","))[] | {node: ., index: (0, 1)}] as $all |
-        {format: "toposweep-matrix", version: 1, run: {source: "sweep", finished: "2027-01-\($day)T02:00:00Z"},
+        {format: "toposweep-matrix", version: 1, run: {source: "sweep", finished: "2026-01-\($day)T02:00:00Z"},
          endpoints: $all, metrics: {bandwidth: {unit: "GB/s", values: [$all[] as $a | [$all[] |
             if . == $a then null elif .node == $a.node then 300 else 20 end]]}}} | '"${4:-.}" >"$1/matrix.json"
 }
 
 @test "merge: the manual's recipe keeps a busy bad node faulted, and every command reads the result" {
     run -1 bash -e <(declare -f toposweep && recipe docs/nightly.md 'Merge sweeps')
-    [[ $output == *"2027-01-08T02:00:00Z"*"FAULT: n5 mlx5_2 slow-nic"*"last swept 2027-01-0"[67]* ]]
+    [[ $output == *"2026-01-08T02:00:00Z"*"FAULT: n5 mlx5_2 slow-nic"*"last swept 2026-01-0"[67]* ]]
     valid matrix current/matrix.json
     run -1 toposweep check current --json
     valid check <(echo "$output")
-    jq -e '.drain[0] == "n5" and .coverage.nodes == 12 and .coverage.oldest < "2027-01-08"' <<<"$output"
+    jq -e '.drain[0] == "n5" and .coverage.nodes == 12 and .coverage.oldest < "2026-01-08"' <<<"$output"
     [[ $(toposweep tiers current) == *"n[1-4]"*"n[5-8]"*"n[9-12]"* ]]
     [[ $(toposweep export current -f slurm-topology) == *"Nodes=n[1-4]"*"Nodes=n[5-8]"*"Nodes=n[9-12]"* ]]
     [[ $(toposweep show current) == *"Merged from "*" left out as outdated"*"last swept"* ]]
@@ -47,27 +47,27 @@ small() {
     done
     for sweep in "${merges[@]}"; do wait "$sweep"; done
     diff -r all current
-    toposweep merge current/matrix.json sweeps/2027-01-02 all -o current/
+    toposweep merge current/matrix.json sweeps/2026-01-02 all -o current/
     diff -r all current
 }
 
 @test "merge: it overwrites nothing unasked, and a failure changes nothing" {
-    toposweep merge sweeps/2027-01-01 -o current
+    toposweep merge sweeps/2026-01-01 -o current
     cp -r current before
-    run -2 toposweep merge sweeps/2027-01-02 -o current
+    run -2 toposweep merge sweeps/2026-01-02 -o current
     [[ $output == *"name it as a RESULT too" ]]
-    run -2 toposweep merge sweeps/2027-01-0[12] -o sweeps/2027-01-01
+    run -2 toposweep merge sweeps/2026-01-0[12] -o sweeps/2026-01-01
     [[ $output == *"a result that is not merged"* ]]
     run -2 toposweep merge current -o sweeps
     [[ $output == *"is not empty"* ]]
-    truncate -s 999 sweeps/2027-01-03/matrix.json
+    truncate -s 999 sweeps/2026-01-03/matrix.json
     run -2 toposweep merge current sweeps/* -o current
-    [[ $output == *sweeps/2027-01-03/matrix.json* ]]
+    [[ $output == *sweeps/2026-01-03/matrix.json* ]]
     small undated 01 n1 'del(.run)'
     run -2 toposweep merge undated -o new
     [[ $output == *"must say when it was measured"* && ! -e new ]]
     diff -r before current
-    diff -r {"$BATS_FILE_TMPDIR/",}sweeps/2027-01-01
+    diff -r {"$BATS_FILE_TMPDIR/",}sweeps/2026-01-01
 }
 
 @test "merge: results that were measured differently are kept apart, with the reason" {
@@ -103,7 +103,7 @@ small() {
     [[ $output == *"untested  n4"* ]]
     BY=rdma small c 03 n1,n2,n3,n4 "$classes"
     toposweep merge all c -o all
-    [[ $(toposweep check all) == OK:*2027-01-03 ]]
+    [[ $(toposweep check all) == OK:*2026-01-03 ]]
 }
 
 @test "merge: slow nodes that are swept among themselves stay faulted until their figures rise" {
@@ -123,22 +123,39 @@ small() {
     toposweep check current
 }
 
+@test "merge: a result from the future is kept apart, and a merged one is refused" {
+    small a 01 n1,n2,n3
+    small ahead 02 n1,n2,n3 ".run.finished = \"$(date -u -d '+1 hour' +%FT%TZ)\""
+    small skewed 02 n1,n2,n3 ".run.finished = \"$(date -u -d '+1 minute' +%FT%TZ)\""
+    toposweep merge a -o alone
+    run -3 toposweep merge a ahead -o current
+    [[ $output == *"ahead is kept apart: it is dated "*", and this machine's clock says "* ]]
+    diff -r alone current
+    run -2 toposweep merge ahead -o new
+    toposweep merge current skewed -o current
+    small b 01 n1,n2,n3 '.run.finished = "2020-01-01T00:00:00Z"'
+    toposweep merge b -o early
+    sed -i 's/2020-01-01/2100-01-01/g; s/1577836800/4102444800/g' early/matrix.json
+    run -2 toposweep merge early a -o early
+    [[ $output == *"early: it is dated 2100-01-01"*"merge the sweeps anew"* ]]
+}
+
 @test "merge: a few nodes don't clear the fabric, and its slow pairs are no bad links after a repair" {
     "$BUILD/tests/simulate" spine month nights=6 healthy quick rails=joined seed=18 fault=destination-spine,4,1,0.6,9,1 when=2,3
-    toposweep merge spine/2027-01-0[1-5] -o current
+    toposweep merge spine/2026-01-0[1-5] -o current
     "$BUILD/tests/simulate" few month nights=6 healthy quick rails=joined seed=18 busy=0.75
-    toposweep merge current few/2027-01-06 -o after
+    toposweep merge current few/2026-01-06 -o after
     run -1 toposweep check after --brief
     [[ $output == "FAULT: fabric slow-cells"* ]]
-    toposweep merge current spine/2027-01-06 -o current
+    toposweep merge current spine/2026-01-06 -o current
     [[ $(toposweep check current --brief) != FAULT* ]]
 }
 
 @test "merge: a script's times may have fractions, and a run without UUIDs hides no replacement" {
     small a 01 n1,n2,n3 '.endpoints[0].uuid = "GPU-old"'
-    small b 02 n1,n2 '.run.finished = "2027-01-02T07:30:00.123456+05:30"'
-    small c 03 n1,n2 '.endpoints[0].uuid = "GPU-new" | .run.finished = "2027-01-03 02:00:00+00:00"'
-    [[ $(toposweep merge a b -o current) == *2027-01-02T02:00:00Z* ]]
+    small b 02 n1,n2 '.run.finished = "2026-01-02T07:30:00.123456+05:30"'
+    small c 03 n1,n2 '.endpoints[0].uuid = "GPU-new" | .run.finished = "2026-01-03 02:00:00+00:00"'
+    [[ $(toposweep merge a b -o current) == *2026-01-02T02:00:00Z* ]]
     toposweep merge current c -o current
     run -0 toposweep export current -f csv
     [[ $output == *bandwidth,n1,1,n3,0,* && $output != *bandwidth,n1,0,n3,0,* ]]
@@ -156,11 +173,11 @@ small() {
     [ "$(toposweep export current -f exclude)" = "n[3-4,9]" ]
     run -0 toposweep export current -f prometheus
     grep -x 'toposweep_finding{node="n9",part="n9",code="lost-node",scope="node",severity="fault"} 1' <<<"$output"
-    grep -x "toposweep_node_last_measured_timestamp_seconds{node=\"n4\"} $(date -ud '2027-01-01 02:00' +%s)" <<<"$output"
+    grep -x "toposweep_node_last_measured_timestamp_seconds{node=\"n4\"} $(date -ud '2026-01-01 02:00' +%s)" <<<"$output"
     small d 04 n1,n3,n4 '.endpoints[3].index = 2'
     toposweep merge current d -o current
     [ "$(toposweep export current -f exclude)" = n9 ]
-    jq '(.. | strings) |= sub("^2027"; "2007")' current/matrix.json >past.json
+    jq '(.. | strings) |= sub("^2026"; "2007")' current/matrix.json >past.json
     [ "$(toposweep place past.json --within n2 --json | jq -s --argjson n1 "$(toposweep place past.json --within n1 --json)" \
         '(.[0].age_seconds - $n1.age_seconds) / 86400 | round')" = 1 ]
     toposweep merge current --forget n9,n2 -o current
@@ -170,10 +187,10 @@ small() {
 
 @test "merge: a node's latest inventory comes with its XML, and a node that loses its GPUs is a fault" {
     "$BUILD/tests/simulate" two month nights=2 busy=0 nodes=3 healthy
-    echo first | tee two/2027-01-01/inventory/n{1,2}.xml
-    echo second >two/2027-01-02/inventory/n1.xml
-    toposweep merge two/2027-01-01 -o current
-    toposweep merge current two/2027-01-02 -o current
+    echo first | tee two/2026-01-01/inventory/n{1,2}.xml
+    echo second >two/2026-01-02/inventory/n1.xml
+    toposweep merge two/2026-01-01 -o current
+    toposweep merge current two/2026-01-02 -o current
     [[ $(cat current/inventory/*.xml) == second ]]
     small gone 03 n1 '.endpoints = [] | .metrics = {}'
     mkdir gone/inventory
@@ -212,6 +229,6 @@ small() {
 @test "run: --oldest-first refuses a result that it can't read, and --like beside it" {
     run -2 toposweep run --device host --oldest-first nowhere -o out
     [[ $output == *nowhere* ]]
-    run -2 toposweep run --device host --oldest-first sweeps/2027-01-01 --like sweeps/2027-01-01 -o out
+    run -2 toposweep run --device host --oldest-first sweeps/2026-01-01 --like sweeps/2026-01-01 -o out
     [[ $output == *"leave out --oldest-first"* ]]
 }

@@ -120,10 +120,10 @@ setup_file() {
     "$BUILD/tests/simulate" sweeps month nights=4 busy=0 healthy nodes=9 gpus=8 bandwidth-only away=4,1
     toposweep merge sweeps/* -o current
     local old new
-    old="$(jq -r .run.finished sweeps/2027-01-01/matrix.json), 3 days before the newest sweep"
-    new="$(jq -r .run.finished sweeps/2027-01-04/matrix.json), in the newest sweep"
+    old="$(jq -r .run.finished sweeps/2026-01-01/matrix.json), 3 days before the newest sweep"
+    new="$(jq -r .run.finished sweeps/2026-01-04/matrix.json), in the newest sweep"
     open_report current
-    text_is '#tested' "*|All swept since 2027-01-01|*"
+    text_is '#tested' "*|All swept since 2026-01-01|*"
     text_is '#nodes' "*|n4 · * · swept $new|n5 · * · swept $old|n6 *"
     open_page page.html '#rows=n4,n5&columns=n6'
     hover_shows 0 0 "n4:0 → n6:0|*|Measured: $new"

@@ -122,7 +122,7 @@ bool simulated_event_is_on(const SimEvent *event, int night)
 
 double simulated_night_time(int night)
 {
-    return clock_parse("2027-01-01T02:00:00Z") + 86400.0 * night;
+    return clock_parse("2026-01-01T02:00:00Z") + 86400.0 * night;
 }
 
 static void plant_events(const SimMonth *month, int night, Simulation *simulation)

@@ -1,5 +1,5 @@
 /* One simulated cluster, swept night after night. Its parts keep their identity and their place in
- * the spread, and other nodes are busy each night. Night 0 ends at 2027-01-01T02:00:00Z. */
+ * the spread, and other nodes are busy each night. Night 0 ends at 2026-01-01T02:00:00Z. */
 #pragma once
 
 #include "support/simulator.h"

@@ -30,7 +30,7 @@ static const char usage[] =
     "         shuffled-endpoints oversubscribed bottlenecks\n"
     "  score                  exits 3, and says why, unless check is exactly right\n"
     "Usage: simulate FOLDER month [trial=SEED] [NAME=VALUE | FLAG]...\n"
-    "  Writes FOLDER/2027-01-01 and so on, of 12 nodes on three leaves, with the events that\n"
+    "  Writes FOLDER/2026-01-01 and so on, of 12 nodes on three leaves, with the events that\n"
     "  simulated_month.h lists. The settings above apply, and these:\n"
     "  nights=30 busy=0.33 nightly-noise=0.002 drift=SHARE upgrade=NIGHT,GAIN away=NODE,NIGHT\n"
     "  trial=SEED             starts from that drawn month of history_trials\n"
@@ -42,7 +42,7 @@ static const char usage[] =
 static int write_night(const SimMonth *month, int night, const char *parent, Error *error)
 {
     char folder[PATH_MAX];
-    char date[sizeof "2027-01-01"];
+    char date[sizeof "2026-01-01"];
     Result result = {0};
     int status = simulate_night(month, night, &result, error);
     TEXT_COPY(date, result.matrix.run.finished);

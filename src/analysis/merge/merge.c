@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "analysis/expect/matching.h"
 #include "analysis/merge/steps.h"
+#include "analysis/policy.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -47,6 +49,16 @@ static bool are_alike(const Matrix *a, const Matrix *b, char reason[SENTENCE_SIZ
     return !*reason;
 }
 
+bool merge_date_has_come(double date, char reason[SENTENCE_SIZE])
+{
+    double now = (double)time(NULL);
+    if (!(date > now + CLOCK_SKEW))
+        return true;
+    text_format(reason, SENTENCE_SIZE, "it is dated %s, and this machine's clock says %s",
+                ages_text(date).text, ages_text(now).text);
+    return false;
+}
+
 static MergedSet *set_for(Merge *merge, const Matrix *matrix, Error *error)
 {
     for (MergedSet *set = merge->sets; set < merge->sets + merge->set_count; set++)
@@ -55,8 +67,10 @@ static MergedSet *set_for(Merge *merge, const Matrix *matrix, Error *error)
             return set;
     MergedSet *set = APPEND(merge->sets, merge->set_count, error);
     if (set && !matrix->ages) {
-        TEXT_COPY(set->reason, "a result must say when it was measured; set \"finished\" in its "
-                               "\"run\", as in 2027-01-31T02:00:00Z");
+        if (merge_date_has_come(run_time(&matrix->run), set->reason))
+            TEXT_COPY(set->reason, "a result must say when it was measured");
+        text_append(set->reason, SENTENCE_SIZE,
+                    "; set \"finished\" in its \"run\", as in 2026-01-31T02:00:00Z");
         return set;
     }
     if (!set || !(set->result.matrix.ages = memory_array(1, sizeof(Ages), error)))
@@ -78,8 +92,13 @@ static int join(Merge *merge, Result *result, Error *error)
 {
     Matrix *matrix = &result->matrix;
     bool merged = matrix->ages != NULL;
-    if (merged ? check_order(matrix, error) < 0
-               : run_time(&matrix->run) > 0 && merge_date(result, error) < 0)
+    char reason[SENTENCE_SIZE];
+    double date = merged ? matrix->ages->time : run_time(&matrix->run);
+    bool dated = date > 0 && merge_date_has_come(date, reason);
+    if (merged && date > 0 && !dated)
+        return error_set(error, "%s; if that is right, merge the sweeps anew into another folder",
+                         reason);
+    if (merged ? check_order(matrix, error) < 0 : dated && merge_date(result, error) < 0)
         return -1;
     MergedSet *set = set_for(merge, matrix, error);
     size_t *input = set ? APPEND(set->inputs, set->input_count, error) : NULL;

@@ -4,7 +4,7 @@
 #include "analysis/history.h"
 #include "present/wording.h"
 
-/* "2027-01-06", in UTC; with the time of day if another sweep has that date. */
+/* "2026-01-06", in UTC; with the time of day if another sweep has that date. */
 Word sweep_date(const History *history, int sweep);
 /* "FAULT: 2 faults, of which 1 recurs; 1 change" */
 Phrase history_headline(const History *history);
