@@ -34,3 +34,7 @@ int merge_add(Merge *merge, Result *result, Error *error);
  * endpoints, else the newest. It loses the nodes of `forget`, which may be NULL. */
 int merge_finish(Merge *merge, const Hostlist *forget, Error *error);
 void merge_free(Merge *merge);
+
+/* Makes a merged result the one that the commands judge: its runs' verdicts are held against each
+ * other, and outdated cells dropped. Does nothing to another result. */
+int merge_review(Result *result, Error *error);

@@ -38,6 +38,10 @@ static const double LEAST_RECOVERY = 1.04;
 static const double NOTABLE_GAP = 1.25;
 /* Far apart: no design of identical hardware, and no ordinary noise, gives this. */
 static const double FAR_GAP = 1.5;
+/* A merged sweep is outdated if later ones are so much faster in this share of its values. It is
+ * well below the gap at which a node that its own sweep found healthy is a fault. */
+static const double OTHER_LEVEL_GAP = 1.3;
+static const double OTHER_LEVEL_SHARE = 0.9;
 /* One value that nothing bears out. An outlier or a collision takes up to half. */
 static const double LONE_CELL_GAP = 2.2;
 /* NVLink is at least so much faster than the PCIe beside it, so such a gap may be a bridge. */
@@ -270,6 +274,8 @@ static const double PAUSES_UNTIL_GONE = 3;
 /* Seconds by which a result may be dated ahead of this machine's clock. MUNGE allows no more
  * between the nodes of a Slurm cluster. */
 static const double CLOCK_SKEW = 300;
+/* Merged sweeps that are further apart than a weekend may have seen two faults of the same size. */
+static const double DAYS_OF_ONE_EPISODE = 4;
 /* A short outage of more nodes says nothing of any one of them. */
 enum { NODES_OF_SHORT_OUTAGE = 5 };
 /* Notes that are reported once they recur LEAST_REPEATS times: each alone may be chance. */

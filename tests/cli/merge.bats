@@ -123,6 +123,17 @@ small() {
     toposweep check current
 }
 
+@test "merge: slow nodes that never met the others are not taken for an earlier night's level" {
+    small slow 01 n1,n2,n3 '.metrics.bandwidth.values[][] |= if . == 20 then 10 else . end'
+    small others 02 n4,n5,n6,n7,n8,n9
+    toposweep merge slow others -o current
+    run -1 toposweep check current --brief
+    small risen 03 n3,n4,n5
+    toposweep merge current risen -o current
+    run -3 toposweep check current
+    [[ $output == *"untested  n[1-2]"* ]]
+}
+
 @test "merge: a result from the future is kept apart, and a merged one is refused" {
     small a 01 n1,n2,n3
     small ahead 02 n1,n2,n3 ".run.finished = \"$(date -u -d '+1 hour' +%FT%TZ)\""

@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "analysis/merge.h"
-#include "analysis/policy.h"
 #include "format/result/matrix_json.h"
-#include "model/ages/outdated.h"
 #include "support/unit.h"
 
 static Error error;
@@ -48,7 +46,7 @@ Result merging_open(const Result *current)
                    .inventory_count = current->inventory_count};
     char *text = merging_text(current);
     assert_ok(matrix_json_parse(text, strlen(text), &view.matrix, &error), &error);
-    assert_ok(result_drop_outdated(&view, LEAST_RECOVERY, &error), &error);
+    assert_ok(merge_review(&view, &error), &error);
     free(text);
     return view;
 }

@@ -4,6 +4,7 @@
 #include "analysis/merge.h"
 #include "analysis/policy.h"
 #include "analysis/tiers.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "format/result/matrix_json.h"
@@ -205,6 +206,85 @@ static void a_change_of_the_whole_cluster_convicts_no_node(void **state)
         }
         result_free(&current);
     }
+}
+
+/* A healthy month with these arguments of `simulate`. */
+static void begin_month(const char *arguments)
+{
+    char words[256], *rest = NULL;
+    begin_healthy_month(12, 0.55);
+    month.simulation.gpus = 2;
+    TEXT_COPY(words, arguments);
+    for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        assert_true(simulated_month_parse(word, &month));
+}
+
+/* A letter for each night: '.' OK, '?' incomplete, 'F' a fault that drains nothing, '5' one that
+ * drains n5, and 'D' one that drains others. */
+static const char *verdicts_of_month(const char *arguments)
+{
+    static char letters[32];
+    begin_month(arguments);
+    memset(letters, 0, sizeof letters);
+    Result current = {0};
+    for (int night = 0; night < month.nights; night++) {
+        merging_add_night(&current, &month, night);
+        Verdict verdict = merging_check(&current);
+        letters[night] = ".?F5D"[verdict.drain_count == 0      ? verdict.outcome
+                                 : merging_drains(&verdict, 4) ? 3
+                                                               : 4];
+        verdict_free(&verdict);
+    }
+    result_free(&current);
+    return letters;
+}
+
+/* On its first night, one node behind it can't be told from a slow node. After the repair, the
+ * nodes that were busy since are untested. */
+static void a_slow_or_far_uplink_drains_no_node_once_two_have_shown_it(void **state)
+{
+    (void)state;
+    static const char *const months[][2] = {
+        {"seed=2 nights=22 fault=uplink,4,0,0.5 when=8,10", "........FFFFFFFFFF???."},
+        {"seed=3 nights=22 fault=uplink,4,0,0.5 when=8,10", "........DFFFFFFFFF????"},
+        {"seed=1 nights=14 nodes=8 busy=0.4 fault=uplink,4,0,0.7 when=8", "........FFFFFF"},
+        {"seed=6 nights=17 quick fault=uplink,4,0,0.8 when=8", "........DFFFFFFFF"},
+        {"seed=0 nights=12 bandwidth-only", "............"},
+    };
+    for (size_t i = 0; i < COUNT_OF(months); i++)
+        assert_string_equal(verdicts_of_month(months[i][0]), months[i][1]);
+}
+
+static void a_slow_node_stays_drained_beside_a_slow_uplink(void **state)
+{
+    (void)state;
+    static const char *const months[][2] = {
+        {"seed=109 nights=26 fault=node,4,0,0.5 when=8 away=4,10 fault=uplink,4,0,0.5 when=14,6",
+         "........555555555555555555"},
+        {"seed=1 nights=10 fault=node,4,0,0.5 fault=node,5,0,0.5", "5555555555"},
+    };
+    for (size_t i = 0; i < COUNT_OF(months); i++)
+        assert_string_equal(verdicts_of_month(months[i][0]), months[i][1]);
+}
+
+/* Most of their cells read as they should, as a far node's do. */
+static void swapped_cables_are_not_taken_for_distance(void **state)
+{
+    (void)state;
+    assert_string_equal(verdicts_of_month("seed=5 nights=4 busy=0.33 gpus=4 rails=joined "
+                                          "rail-cost=0.1 fault=swapped-rails,4,1,0,4,2 when=2"),
+                        "..55");
+}
+
+static void a_node_that_was_busy_since_a_great_gain_is_untested(void **state)
+{
+    (void)state;
+    static const char *const months[][2] = {
+        {"seed=1 nights=14 upgrade=6,1", "......??????.."},
+        {"seed=1 nights=9 upgrade=6,1 away=4,5 fault=node,4,0,0.3 when=1", "...555555"},
+    };
+    for (size_t i = 0; i < COUNT_OF(months); i++)
+        assert_string_equal(verdicts_of_month(months[i][0]), months[i][1]);
 }
 
 /* The others then become as slow as it was. */
@@ -451,6 +531,10 @@ int main(void)
         cmocka_unit_test(the_order_of_merges_changes_no_byte),
         cmocka_unit_test(replaced_hardware_drops_its_old_cells),
         cmocka_unit_test(a_change_of_the_whole_cluster_convicts_no_node),
+        cmocka_unit_test(a_slow_or_far_uplink_drains_no_node_once_two_have_shown_it),
+        cmocka_unit_test(a_slow_node_stays_drained_beside_a_slow_uplink),
+        cmocka_unit_test(swapped_cables_are_not_taken_for_distance),
+        cmocka_unit_test(a_node_that_was_busy_since_a_great_gain_is_untested),
         cmocka_unit_test(a_fault_stands_until_a_sweep_clears_it),
         cmocka_unit_test(a_collective_stands_until_its_nodes_run_another),
         cmocka_unit_test(a_fault_of_a_soak_stands_until_another_soak),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "support/merging.h"
+#include "support/simulated_faults.h"
 #include "support/unit.h"
 
 enum { NODES = 12, BAD = 4, OTHER = 9, BREAKS = 2, LASTS = 3, NIGHTS = 8 };
@@ -78,6 +79,13 @@ static int run_trial(SimFaultKind kind, uint64_t seed, bool quick)
         }
         merging_add(&current, &result);
         Verdict merged = merging_check(&current);
+        /* A sweep blames a node that is alone behind an uplink, and the others may know better. */
+        for (int node = 0;
+             simulated_part(&month.simulation, kind) == SIM_PART_UPLINK && node < NODES; node++)
+            if (drained[node] && !merging_drains(&merged, node)) {
+                drained[node] = false;
+                may_be_untested = suffered[node] = true;
+            }
         bool forgotten = was_faulty && merged.outcome != OUTCOME_FAULT && night < BREAKS + LASTS &&
                          is_between_nodes(kind);
         was_faulty = merged.outcome == OUTCOME_FAULT;

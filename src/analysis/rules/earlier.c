@@ -101,14 +101,23 @@ static void review_culprits(Rules *rules)
                                  counts[CONDITION_HEALTHY] + counts[CONDITION_BAD_LINK] ==
                                      culprit->endpoint_count
                            : counts[CONDITION_HEALTHY] == culprit->endpoint_count;
+        bool modest = (1 - culprit->loss) * FAR_GAP > 1;
+        cleared &= culprit->reference == BY_PEERS;
+        /* Its run saw the same on like pairs, and took it for distance. */
+        if (cleared && !modest && is_link(culprit) && culprit->zones == 1U << ZONE_NETWORK &&
+            counts[CONDITION_BAD_LINK] == 0)
+            kind = PART_FABRIC;
         if (kind != PART_KIND_COUNT)
             rules->status = share(culprit, kind, &shared[kind], rules->error);
-        else if (cleared && culprit->reference == BY_PEERS && (1 - culprit->loss) * FAR_GAP > 1)
+        else if (cleared && modest)
             culprit->severity = SEVERITY_NOTE;
     }
 }
 
-static void recall(Rules *rules, const MetricAges *metric, PathScope scope, bool *blamed)
+/* What the findings so far hold against an endpoint. */
+typedef enum { UNBLAMED, BLAMED_FOR_UPLINK, BLAMED } Blame;
+
+static void recall(Rules *rules, const MetricAges *metric, PathScope scope, Blame *blame)
 {
     static const char *const places[] = {[WITHIN_NODE] = "within its node",
                                          [WITHIN_NVLINK_DOMAIN] = "in its NVLink domain",
@@ -116,9 +125,11 @@ static void recall(Rules *rules, const MetricAges *metric, PathScope scope, bool
     const Matrix *matrix = rules->components->matrix;
     for (uint32_t i = 0; metric->standings[scope] && i < matrix->endpoint_count; i++) {
         const Standing *standing = &metric->standings[scope][i];
-        if (blamed[i] || !condition_is_own_fault(standing->condition))
+        bool before_uplink = standing->time < ages_time_of(&metric->uplink_bad_since, i);
+        if (blame[i] == BLAMED || (blame[i] == BLAMED_FOR_UPLINK && !before_uplink) ||
+            !condition_is_own_fault(standing->condition))
             continue;
-        blamed[i] = true;
+        blame[i] = BLAMED;
         rule_on_part(rules, PART_GPU, (Group){&i, 1}, SEVERITY_FAULT, EARLIER_FAULT,
                      "%s %s when %s was last measured, on %.10s",
                      standing->condition == CONDITION_CORRUPT  ? "had wrong data"
@@ -134,23 +145,53 @@ static void recall_faults(Rules *rules, PathScope scope)
 {
     const Matrix *matrix = rules->components->matrix;
     const Culprits *culprits = rules->culprits;
-    bool *blamed = memory_array(matrix->endpoint_count, sizeof *blamed, rules->error);
-    if (!blamed) {
+    Blame *blame = memory_array(matrix->endpoint_count, sizeof *blame, rules->error);
+    if (!blame) {
         rules->status = -1;
         return;
     }
-    for (const Culprit *one = culprits->items; one < culprits->items + culprits->count; one++)
+    for (const Culprit *one = culprits->items; one < culprits->items + culprits->count; one++) {
+        if (!culprit_is_proven_fault(one) || one->only_as_cause || is_link(one) ||
+            one->kind == PART_CLUSTER ||
+            (part_is_shared(one->kind) && !(one->zones & zones_of_scope(scope))))
+            continue;
         for (size_t i = 0; i < one->endpoint_count; i++)
-            blamed[one->endpoints[i]] |=
-                culprit_is_proven_fault(one) && !one->only_as_cause && !is_link(one) &&
-                one->kind != PART_CLUSTER &&
-                (one->zones & zones_of_scope(scope) || !part_is_shared(one->kind));
+            if (blame[one->endpoints[i]] != BLAMED)
+                blame[one->endpoints[i]] = one->kind == PART_UPLINK ? BLAMED_FOR_UPLINK : BLAMED;
+    }
     for (size_t i = 0; i < matrix->metric_count; i++) {
         const MetricAges *metric = ages_metric(matrix->ages, matrix->metrics[i]->name);
         if (metric)
-            recall(rules, metric, scope, blamed);
+            recall(rules, metric, scope, blame);
     }
-    free(blamed);
+    free(blame);
+}
+
+/* Few of its cells may be left. One finding is enough, as the uplinks above it read the same. */
+static void recall_uplink(Rules *rules)
+{
+    const Components *components = rules->components;
+    const Ages *ages = components->matrix->ages;
+    const Culprits *culprits = rules->culprits;
+    for (const Culprit *one = culprits->items; one < culprits->items + culprits->count; one++)
+        if (culprit_is_proven_fault(one) && part_is_shared(one->kind) &&
+            one->zones >> ZONE_NETWORK & 1)
+            return;
+    for (const Component *part = components->items; part < components->items + components->count;
+         part++)
+        for (size_t m = 0; part->kind == PART_UPLINK && m < ages->metric_count; m++) {
+            double since = INFINITY;
+            for (size_t i = 0; i < part->endpoints.count; i++)
+                since = fmin(since, ages_time_of(&ages->metrics[m]->uplink_bad_since,
+                                                 part->endpoints.members[i]));
+            if (since == NEVER)
+                continue;
+            rule_on_part(rules, PART_UPLINK, part->endpoints, SEVERITY_FAULT, EARLIER_FAULT,
+                         "has been slow in %s since %.10s", ages->metrics[m]->name,
+                         ages_text(since).text)
+                ->zones = 1U << ZONE_NETWORK;
+            return;
+        }
 }
 
 static void recall_soaks(Rules *rules)
@@ -181,5 +222,6 @@ void rules_on_earlier_verdicts(Rules *rules)
     review_culprits(rules);
     for (PathScope scope = 0; rules->status == 0 && scope < PATH_SCOPE_COUNT; scope++)
         recall_faults(rules, scope);
+    recall_uplink(rules);
     recall_soaks(rules);
 }

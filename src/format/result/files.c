@@ -7,14 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/policy.h"
+#include "analysis/merge.h"
 #include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "format/journal/journal.h"
 #include "format/result/inventory_json.h"
 #include "format/result/matrix_json.h"
-#include "model/ages/outdated.h"
 
 #define INVENTORY_FOLDER "inventory"
 
@@ -144,7 +143,7 @@ int result_load(const char *path, Result *result, Error *error)
 {
     if (result_load_whole(path, result, error) < 0)
         return -1;
-    int status = result_drop_outdated(result, LEAST_RECOVERY, error);
+    int status = merge_review(result, error);
     if (status < 0)
         result_free(result);
     return status;

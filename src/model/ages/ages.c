@@ -87,7 +87,10 @@ AgedRun *ages_run(const Ages *ages, double time)
 static void free_metric(MetricAges *metric)
 {
     cells_free(&metric->times);
+    cells_free(&metric->uplink_bad_until);
+    cells_free(&metric->uplink_bad_since);
     for (PathScope scope = 0; scope < PATH_SCOPE_COUNT; scope++) {
+        free(metric->superseded[scope]);
         free(metric->standings[scope]);
         for (Condition condition = 0; condition < CONDITION_COUNT; condition++)
             cells_free(&metric->last[scope][condition]);
@@ -123,6 +126,15 @@ TimeText ages_text(double time)
 double ages_time_of(const Cells *by_endpoint, uint32_t endpoint)
 {
     return fmax(cells_get(by_endpoint, endpoint, endpoint), NEVER);
+}
+
+double ages_found_last(const MetricAges *metric, PathScope scope, Condition first, Condition last,
+                       uint32_t endpoint)
+{
+    double time = NEVER;
+    for (Condition condition = first; condition <= last; condition++)
+        time = fmax(time, ages_time_of(&metric->last[scope][condition], endpoint));
+    return time;
 }
 
 double ages_cell_time(const Ages *ages, const MetricAges *metric, uint32_t from, uint32_t to)

@@ -59,7 +59,12 @@ typedef struct {
     /* The time of that cell and of those after it, up to the next entry. Not for groups. */
     Cells times;
     Cells last[PATH_SCOPE_COUNT][CONDITION_COUNT]; /* by endpoint: when it was last found so */
-    Standing *standings[PATH_SCOPE_COUNT];         /* by endpoint; set by result_drop_outdated */
+
+    /* Set on loading, and not stored. */
+    Cells uplink_bad_until; /* by endpoint, where the cells over its uplink have recovered */
+    Cells uplink_bad_since; /* likewise, where they have not */
+    bool *superseded[PATH_SCOPE_COUNT];    /* by run, or NULL: all has become much faster since */
+    Standing *standings[PATH_SCOPE_COUNT]; /* by endpoint */
 } MetricAges;
 
 typedef struct {
@@ -129,6 +134,9 @@ TimeText ages_text(double time);
 
 /* In a list by endpoint; NEVER where it has no time. */
 double ages_time_of(const Cells *by_endpoint, uint32_t endpoint);
+/* When it was last found in any of the conditions from `first` to `last`, or NEVER. */
+double ages_found_last(const MetricAges *metric, PathScope scope, Condition first, Condition last,
+                       uint32_t endpoint);
 /* For a cell that the metric has. `metric` may be NULL. */
 double ages_cell_time(const Ages *ages, const MetricAges *metric, uint32_t from, uint32_t to);
 /* Whether the run at that time, or a later one, had a bad or suspect link at both endpoints. */

@@ -82,6 +82,13 @@ static double uplinks_cleared(const Review *review, const DatedCells *cells, Pat
     return cleared;
 }
 
+/* Where its leaf is known, its own uplink's cells prevail. */
+static double own_uplink_cleared(const MetricAges *ages, uint32_t endpoint, double cleared)
+{
+    return fmin(fmax(cleared, ages_time_of(&ages->uplink_bad_until, endpoint)),
+                cells_get(&ages->uplink_bad_since, endpoint, endpoint) - 1);
+}
+
 /* A few nodes may not use the bad part of the fabric. That takes a later run, up to `until`, with
  * half as many nodes as the one that found it. */
 static bool covered_fabric(const Ages *ages, double found, double until)
@@ -111,9 +118,10 @@ static void settle_shared(const Review *review, const DatedCells *cells, PathSco
         }
         for (const Cell *mark = marks->items; mark < marks->items + marks->count; mark++) {
             Standing *own = &standings[mark->from];
-            if (own->condition == shared && own->time <= cleared)
+            double over = uplink ? own_uplink_cleared(review->ages, mark->from, cleared) : cleared;
+            if (own->condition == shared && own->time <= over)
                 end_standing(own);
-            else if (condition_is_sound(own->condition) && mark->value > cleared &&
+            else if (condition_is_sound(own->condition) && mark->value > over &&
                      mark->value == own->changed)
                 *own = (Standing){shared, mark->value, mark->value - 1};
         }
@@ -297,6 +305,18 @@ static bool is_evidence(const Standing *end, const DatedCell *cell)
            (isnan(cell->items[LIST_FAILURES]) || end->condition >= CONDITION_FAILED);
 }
 
+static bool is_superseded(const Ages *ages, const MetricAges *metric, PathScope scope, double time)
+{
+    const AgedRun *run = metric->superseded[scope] ? ages_run(ages, time) : NULL;
+    return run && metric->superseded[scope][run - ages->runs];
+}
+
+/* Whether it is the last that is known of an end that was not sound. */
+static bool shows_trouble(const Standing *end, const DatedCell *cell)
+{
+    return end->condition >= CONDITION_SUSPECT && cell->time == end->time;
+}
+
 static bool is_current(const DatedCell *cell, void *context)
 {
     const Review *review = context;
@@ -310,7 +330,9 @@ static bool is_current(const DatedCell *cell, void *context)
     const Standing *a = &review->ages->standings[scope][cell->from];
     const Standing *b = pair ? &review->ages->standings[scope][cell->to] : a;
     const Cells *links = &review->ages->last[scope][CONDITION_BAD_LINK];
-    return cell->time > fmax(a->changed, b->changed) || is_evidence(a, cell) ||
+    bool superseded = is_superseded(matrix->ages, review->ages, scope, cell->time) &&
+                      !shows_trouble(a, cell) && !shows_trouble(b, cell);
+    return (cell->time > fmax(a->changed, b->changed) && !superseded) || is_evidence(a, cell) ||
            is_evidence(b, cell) ||
            (pair && cell->time != a->changed && cell->time != b->changed &&
             ages_time_of(links, cell->from) == cell->time &&
@@ -332,7 +354,8 @@ static bool group_is_current(const Matrix *matrix, const MetricAges *own, const 
         for (size_t i = 0; i < matrix->metric_count; i++) {
             const MetricAges *links = ages_metric(ages, matrix->metrics[i]->name);
             for (PathScope scope = 0; current && scope <= widest; scope++)
-                current = group->time > links->standings[scope][*member].changed;
+                current = group->time > links->standings[scope][*member].changed &&
+                          !is_superseded(ages, links, scope, group->time);
         }
     }
     return current;
