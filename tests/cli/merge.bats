@@ -134,6 +134,43 @@ small() {
     [[ $output == *"untested  n[1-2]"* ]]
 }
 
+@test "merge: a node that was last seen slow is not cleared by its older values" {
+    local half='.metrics.bandwidth.values[][] |= if . == 20 then 10 else . end'
+    small all 01 n1,n2,n3,n4,n5,n6,n7,n8
+    small three 02 n1,n2,n3 "$half"
+    small others 04 n3,n4,n5,n6,n7,n8
+    toposweep merge all three others -o current
+    run -3 toposweep check current
+    [[ $output == *"untested  n[1-2]"* ]]
+}
+
+@test "merge: neither a partner's good night nor a sweep of one node outdates slow values" {
+    local half='.metrics.bandwidth.values[][] |= if . == 20 then 10 else . end' n
+    for n in 2 3 4; do
+        small "pair$n" "0$n" "n1,n$n" "$half"
+    done
+    small others 05 n2,n3,n4,n5,n6,n7
+    toposweep merge pair? others -o pairs
+    [ "$(toposweep export pairs -f exclude)" = n1 ]
+    small slow 01 n8,n9,n10 "$half"
+    small alone 06 n8
+    toposweep merge slow others alone -o current
+    run -1 toposweep check current
+}
+
+@test "merge: sweeps within leaves don't outdate the slower values between them" {
+    # shellcheck disable=SC2016 # for jq
+    small all 01 "$(seq -s, -f n%g 24)" '.metrics.bandwidth.values |= [range(length) as $a | .[$a] |
+        [range(length) as $b | if ($a / 4 | floor) == ($b / 4 | floor) then .[$b] else 14 end]]'
+    local leaf
+    for leaf in {1..12}; do
+        small "leaf$leaf" "$((10 + leaf))" "n$((2 * leaf - 1)),n$((2 * leaf))"
+    done
+    toposweep merge all leaf1 -o one
+    toposweep merge all leaf* -o each
+    [[ $(toposweep show one && toposweep show each) != *outdated* ]]
+}
+
 @test "merge: a result from the future is kept apart, and a merged one is refused" {
     small a 01 n1,n2,n3
     small ahead 02 n1,n2,n3 ".run.finished = \"$(date -u -d '+1 hour' +%FT%TZ)\""

@@ -267,6 +267,25 @@ static void a_slow_node_stays_drained_beside_a_slow_uplink(void **state)
         assert_string_equal(verdicts_of_month(months[i][0]), months[i][1]);
 }
 
+/* Without latency, all its cells together look like a further tier. */
+static void a_slow_uplink_that_passes_for_distance_is_a_fault_while_a_node_is_blamed(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        verdicts_of_month(
+            "seed=3266 nights=14 busy=0.67 bandwidth-only fault=uplink,3,0,0.5 when=2") +
+            11,
+        "FFF");
+    assert_string_equal(verdicts_of_month("seed=0 nights=12 tier-cost=0.5") + 4, "........");
+}
+
+/* The latency between leaves is what shows them. */
+static void a_nearer_pair_does_not_outdate_a_latency(void **state)
+{
+    (void)state;
+    assert_string_equal(verdicts_of_month("seed=1081 nights=4 busy=0.83"), "....");
+}
+
 /* Most of their cells read as they should, as a far node's do. */
 static void swapped_cables_are_not_taken_for_distance(void **state)
 {
@@ -533,6 +552,8 @@ int main(void)
         cmocka_unit_test(a_change_of_the_whole_cluster_convicts_no_node),
         cmocka_unit_test(a_slow_or_far_uplink_drains_no_node_once_two_have_shown_it),
         cmocka_unit_test(a_slow_node_stays_drained_beside_a_slow_uplink),
+        cmocka_unit_test(a_slow_uplink_that_passes_for_distance_is_a_fault_while_a_node_is_blamed),
+        cmocka_unit_test(a_nearer_pair_does_not_outdate_a_latency),
         cmocka_unit_test(swapped_cables_are_not_taken_for_distance),
         cmocka_unit_test(a_node_that_was_busy_since_a_great_gain_is_untested),
         cmocka_unit_test(a_fault_stands_until_a_sweep_clears_it),

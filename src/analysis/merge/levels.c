@@ -1,6 +1,7 @@
 /* An upgrade may make all nodes much faster. The cells that are left from before it would convict
  * the nodes, and the pairs, that were not swept since. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/expect/limits.h"
 #include "analysis/merge/review.h"
@@ -16,6 +17,8 @@ typedef struct {
 typedef struct {
     const Residuals *residuals;
     const MetricAges *ages;
+    PathScope scope;
+    const MetricAges *rate;            /* of main_rate, or NULL */
     Partition runs, classes;           /* of the cells */
     Group *cells;                      /* by run */
     LatestLevel (*latest)[TIER_LIMIT]; /* by class */
@@ -64,35 +67,63 @@ static bool is_sound(const RunLevels *levels, const Residual *item, double time)
     return fmax(levels->troubled[item->from], levels->troubled[item->to]) < time;
 }
 
-/* At the cell's distance or else at the slowest, since the two levels may have passed for tiers. */
-static double later_level(const RunLevels *levels, uint32_t cell)
+/* Whether it was last found sound after that run, and by one that is not lower. */
+static bool is_higher_now(const RunLevels *levels, uint32_t endpoint, size_t run)
 {
+    const Ages *ages = levels->residuals->components->matrix->ages;
+    const AgedRun *now =
+        ages_run(ages, ages_found_last(levels->ages, levels->scope, CONDITION_UNCOMPARED,
+                                       CONDITION_HEALTHY, endpoint));
+    return now && now < ages->runs + run && !levels->lower[now - ages->runs];
+}
+
+/* At the cell's distance or else at the slowest, since the two levels may have passed for tiers.
+ * They have not if both ends were swept since, as when each leaf is swept on its own. */
+static double later_level(const RunLevels *levels, uint32_t cell, size_t run)
+{
+    const Residual *item = &levels->residuals->items[cell];
     const LatestLevel *tiers = levels->latest[levels->classes.group_of[cell]];
-    const LatestLevel *own = &tiers[levels->residuals->items[cell].tier];
+    const LatestLevel *own = &tiers[item->tier];
+    bool any = own->count == 0 &&
+               !(is_higher_now(levels, item->from, run) && is_higher_now(levels, item->to, run));
     double level = NAN;
     for (const LatestLevel *one = tiers; one < tiers + TIER_LIMIT; one++)
-        if (one->count > 0 && (one == own || own->count == 0))
+        if (one->count > 0 && (one == own || any))
             level = fmin(level, one->sum / (double)one->count);
     return level;
 }
 
-/* Whether nearly all that the run found sound is far below what later runs read. One that has
- * nothing to compare goes with the next. */
+/* A time may differ by a switch that the tiers miss, unless the rate has risen with it. */
+static bool may_be_a_hop(const RunLevels *levels, size_t run, const Residual *item, double later)
+{
+    const Metric *metric = levels->residuals->metric;
+    const bool *of_rate = levels->rate ? levels->rate->superseded[OVER_NETWORK] : NULL;
+    return levels->residuals->zone == ZONE_NETWORK && strcmp(metric->unit, "us") == 0 &&
+           !(of_rate && of_rate[run]) &&
+           residual_figure(metric, item->value) - residual_figure(metric, later) <= MOST_TIER_DELAY;
+}
+
+/* Whether nearly all that the run found sound is far below what later runs read. Cells that they
+ * have at the same distance decide alone. One that has nothing to compare goes with the next. */
 static bool is_lower(const RunLevels *levels, size_t run)
 {
     const Residuals *residuals = levels->residuals;
     double time = residuals->components->matrix->ages->runs[run].time;
     double gap = fmax(log(OTHER_LEVEL_GAP), SAME_LOSS_SHARE * residuals->tolerance.fault);
     Group cells = levels->cells[run];
-    double compared = 0, lower = 0;
+    double compared[2] = {0}, lower[2] = {0};
     for (const uint32_t *i = cells.members; i < cells.members + cells.count; i++) {
-        double later = later_level(levels, *i);
-        if (isnan(later) || !is_sound(levels, &residuals->items[*i], time))
+        const Residual *item = &residuals->items[*i];
+        double later = later_level(levels, *i, run);
+        bool own = levels->latest[levels->classes.group_of[*i]][item->tier].count > 0;
+        if (isnan(later) || !is_sound(levels, item, time))
             continue;
-        compared++;
-        lower += residuals->items[*i].value < later - gap;
+        compared[own]++;
+        lower[own] += item->value < later - gap && !may_be_a_hop(levels, run, item, later);
     }
-    return compared > 0 ? lower >= OTHER_LEVEL_SHARE * compared : run > 0 && levels->lower[run - 1];
+    bool own = compared[1] > 0;
+    return compared[own] > 0 ? lower[own] >= OTHER_LEVEL_SHARE * compared[own]
+                             : run > 0 && levels->lower[run - 1];
 }
 
 static void add_to_latest(const RunLevels *levels, size_t run)
@@ -111,26 +142,23 @@ static void add_to_latest(const RunLevels *levels, size_t run)
 }
 
 /* Whether a like node that the endpoint met in that run is at the higher level now. Without one,
- * the run's nodes may all be slow. */
+ * the run's nodes may all be slow. Between just two nodes, so may the other one or their link. */
 static bool has_risen(const RunLevels *levels, size_t run, uint32_t like)
 {
     const Components *components = levels->residuals->components;
     const Matrix *matrix = components->matrix;
     double time = matrix->ages->runs[run].time;
     const Metric *rate = main_rate(matrix);
-    if (!rate)
+    if (!rate || (levels->scope != WITHIN_NODE && matrix->ages->runs[run].nodes < LEAST_REPEATS))
         return false;
     const EndpointInfo *ends = components->endpoints;
-    const MetricAges *times = ages_metric(matrix->ages, rate->name);
     Cells partners = cells_row(&rate->values, like);
     for (const Cell *cell = partners.items; cell < partners.items + partners.count; cell++) {
-        if (ages_cell_time(matrix->ages, times, like, cell->to) != time ||
+        if (ages_cell_time(matrix->ages, levels->rate, like, cell->to) != time ||
             levels->troubled[cell->to] >= time ||
             components->nodes[ends[cell->to].node].type != components->nodes[ends[like].node].type)
             continue;
-        const AgedRun *now = ages_run(
-            matrix->ages, ages_time_of(&matrix->ages->endpoints[ENDPOINT_MEASURED], cell->to));
-        if (now && !levels->lower[now - matrix->ages->runs])
+        if (is_higher_now(levels, cell->to, run))
             return true;
     }
     return false;
@@ -166,7 +194,12 @@ int review_levels(const Residuals *residuals, MetricAges *ages, Error *error)
                           ? OVER_NETWORK
                       : residuals->zone == ZONE_DOMAIN ? WITHIN_NVLINK_DOMAIN
                                                        : WITHIN_NODE;
-    RunLevels levels = {residuals, ages, .cells = memory_array(runs + 1, sizeof(Group), error),
+    const Metric *rate = main_rate(matrix);
+    RunLevels levels = {residuals,
+                        ages,
+                        scope,
+                        rate ? ages_metric(matrix->ages, rate->name) : NULL,
+                        .cells = memory_array(runs + 1, sizeof(Group), error),
                         .troubled = memory_array(matrix->endpoint_count, sizeof(double), error),
                         .lower = memory_array(runs, sizeof(bool), error)};
     if (!ages->superseded[scope])

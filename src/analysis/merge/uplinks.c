@@ -254,16 +254,33 @@ static int correct(const Uplink *uplink, Episode episode, const Crossing *one, i
     return status < 0 ? -1 : raise_time(&uplink->last[condition], endpoint, one->time, error);
 }
 
+/* Whether a node's last verdict is a loss that passes for distance, though it is more than one
+ * switch costs and parts just two groups. The uplink then takes the node's place. */
+static bool is_too_far(const Uplink *uplink, Episode episode)
+{
+    const Tiers *tiers = &uplink->residuals->components->tiers;
+    bool far = false;
+    for (const Crossing *one = episode.first; !far && one < episode.end; one++)
+        for (int side = 0; side < 2; side++)
+            far |= !one->spoilt && one->item->excused > log(MOST_HOP_LOSS) &&
+                   tiers->items[tiers->node_tier + one->item->tier].group_count == 2 &&
+                   is_excused(uplink, episode, one, side) &&
+                   found_last(uplink, CONDITION_UNCOMPARED, CONDITION_HEALTHY, one->ends[side]) <
+                       one->time;
+    return far && uplink->residuals->symptom != SYMPTOM_LATE;
+}
+
 /* `next` is NULL after the last. */
 static int review_episode(const Uplink *uplink, Episode episode, const Episode *next, Error *error)
 {
     if (!needs_review(uplink, episode))
         return 0;
+    bool bad = is_loss(uplink, episode.level) || (!next && is_too_far(uplink, episode));
     for (const Crossing *one = episode.first; one < episode.end; one++)
         if (correct(uplink, episode, one, 0, error) < 0 ||
             correct(uplink, episode, one, 1, error) < 0)
             return -1;
-    if (!is_loss(uplink, episode.level) ||
+    if (!bad ||
         (next && (!is_loss(uplink, episode.level - next->level) || is_loss(uplink, next->level))))
         return 0;
     for (size_t i = 0; i < uplink->members.count; i++)

@@ -311,6 +311,13 @@ static bool is_superseded(const Ages *ages, const MetricAges *metric, PathScope 
     return run && metric->superseded[scope][run - ages->runs];
 }
 
+/* What an endpoint read before it fell to a lower level doesn't tell that it has risen again. */
+static bool is_left_behind(const Review *review, PathScope scope, const Standing *end)
+{
+    return condition_is_sound(end->condition) &&
+           is_superseded(review->matrix->ages, review->ages, scope, end->time);
+}
+
 /* Whether it is the last that is known of an end that was not sound. */
 static bool shows_trouble(const Standing *end, const DatedCell *cell)
 {
@@ -330,7 +337,8 @@ static bool is_current(const DatedCell *cell, void *context)
     const Standing *a = &review->ages->standings[scope][cell->from];
     const Standing *b = pair ? &review->ages->standings[scope][cell->to] : a;
     const Cells *links = &review->ages->last[scope][CONDITION_BAD_LINK];
-    bool superseded = is_superseded(matrix->ages, review->ages, scope, cell->time) &&
+    bool superseded = (is_superseded(matrix->ages, review->ages, scope, cell->time) ||
+                       is_left_behind(review, scope, a) || is_left_behind(review, scope, b)) &&
                       !shows_trouble(a, cell) && !shows_trouble(b, cell);
     return (cell->time > fmax(a->changed, b->changed) && !superseded) || is_evidence(a, cell) ||
            is_evidence(b, cell) ||
