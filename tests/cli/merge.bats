@@ -158,6 +158,18 @@ small() {
     run -1 toposweep check current
 }
 
+@test "merge: a link that a sweep of two nodes found slow is not put down to the fabric" {
+    small all 01 n1,n2,n3,n4,n5,n6
+    # shellcheck disable=SC2016 # for jq
+    small pair 02 n1,n2 '.metrics.bandwidth |= (.values[][] |= if . == 20 then 10 else . end | .alone =
+        [(0, 1) as $a | (2, 3) as $b | [$a, $b, 10], [$b, $a, 10]])'
+    small first 03 n1,n3,n4
+    small second 04 n2,n3,n4
+    toposweep merge all pair first second -o current
+    run -1 toposweep check current --brief
+    [[ $output == *"slow-link"* ]]
+}
+
 @test "merge: sweeps within leaves don't outdate the slower values between them" {
     # shellcheck disable=SC2016 # for jq
     small all 01 "$(seq -s, -f n%g 24)" '.metrics.bandwidth.values |= [range(length) as $a | .[$a] |

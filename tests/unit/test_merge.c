@@ -279,6 +279,16 @@ static void a_slow_uplink_that_passes_for_distance_is_a_fault_while_a_node_is_bl
     assert_string_equal(verdicts_of_month("seed=0 nights=12 tier-cost=0.5") + 4, "........");
 }
 
+static void a_bad_link_is_not_lost_in_the_difference_between_nights(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        verdicts_of_month(
+            "seed=5234 nights=14 busy=0.5 fault=node-pair,5,0,0.25,0,0 when=5 upgrade=6,0.35") +
+            9,
+        "DDDDD");
+}
+
 /* The latency between leaves is what shows them. */
 static void a_nearer_pair_does_not_outdate_a_latency(void **state)
 {
@@ -553,6 +563,7 @@ int main(void)
         cmocka_unit_test(a_slow_or_far_uplink_drains_no_node_once_two_have_shown_it),
         cmocka_unit_test(a_slow_node_stays_drained_beside_a_slow_uplink),
         cmocka_unit_test(a_slow_uplink_that_passes_for_distance_is_a_fault_while_a_node_is_blamed),
+        cmocka_unit_test(a_bad_link_is_not_lost_in_the_difference_between_nights),
         cmocka_unit_test(a_nearer_pair_does_not_outdate_a_latency),
         cmocka_unit_test(swapped_cables_are_not_taken_for_distance),
         cmocka_unit_test(a_node_that_was_busy_since_a_great_gain_is_untested),

@@ -82,6 +82,52 @@ static int share(Culprit *culprit, PartKind kind, Culprit **first, Error *error)
     return 0;
 }
 
+/* Such a run can't have found the link healthy, whatever others found of its ends. */
+static bool is_from_two_nodes(const Matrix *matrix, const Culprit *link)
+{
+    const uint32_t *ends = link->endpoints, *end = ends + link->endpoint_count;
+    for (const uint32_t *a = ends; link->metric && a < end; a++)
+        for (const uint32_t *b = ends; b < end; b++) {
+            const AgedRun *run =
+                ages_run(matrix->ages, matrix_cell_time(matrix, link->metric, *a, *b));
+            if (run && run->nodes < LEAST_REPEATS &&
+                matrix->endpoints[*a].node_id != matrix->endpoints[*b].node_id)
+                return true;
+        }
+    return false;
+}
+
+static bool is_on_named_link(const Culprits *culprits, uint32_t endpoint)
+{
+    for (const Culprit *one = culprits->items; one < culprits->items + culprits->count; one++)
+        for (size_t i = 0; is_link(one) && culprit_is_proven_fault(one) && i < one->endpoint_count;
+             i++)
+            if (one->endpoints[i] == endpoint)
+                return true;
+    return false;
+}
+
+/* Whether the part has taken the blame for a link that its run found bad, and retested. */
+static bool hides_bad_link(const Rules *rules, const Culprit *part)
+{
+    const Matrix *matrix = rules->components->matrix;
+    const Metric *metric = part->metric;
+    if (is_link(part) || part_is_shared(part->kind) || !metric || metric->shape != SHAPE_PAIR)
+        return false;
+    const MetricAges *ages = ages_metric(matrix->ages, metric->name);
+    for (size_t i = 0; i < part->endpoint_count; i++) {
+        Cells row = cells_row(&metric->alone, part->endpoints[i]);
+        for (const Cell *cell = row.items; cell < row.items + row.count; cell++) {
+            double time = ages_cell_time(matrix->ages, ages, cell->from, cell->to);
+            if (ages_mark_link(ages, cell->from, cell->to, time) &&
+                !ages_mark_link(ages, cell->from, cell->to, time + 1) &&
+                !is_on_named_link(rules->culprits, cell->from))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void review_culprits(Rules *rules)
 {
     const Ages *ages = rules->components->matrix->ages;
@@ -105,11 +151,12 @@ static void review_culprits(Rules *rules)
         cleared &= culprit->reference == BY_PEERS;
         /* Its run saw the same on like pairs, and took it for distance. */
         if (cleared && !modest && is_link(culprit) && culprit->zones == 1U << ZONE_NETWORK &&
-            counts[CONDITION_BAD_LINK] == 0)
+            counts[CONDITION_BAD_LINK] == 0 &&
+            !is_from_two_nodes(rules->components->matrix, culprit))
             kind = PART_FABRIC;
         if (kind != PART_KIND_COUNT)
             rules->status = share(culprit, kind, &shared[kind], rules->error);
-        else if (cleared && modest)
+        else if (cleared && modest && !hides_bad_link(rules, culprit))
             culprit->severity = SEVERITY_NOTE;
     }
 }
